@@ -1,0 +1,1 @@
+"""What runs firmware: Unicorn, the lane engine and Renode."""

@@ -1,0 +1,1 @@
+"""Boards, the cross-compiler and the ELF that it gives."""

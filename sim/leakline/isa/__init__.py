@@ -1,0 +1,1 @@
+"""One table of what each instruction reads, writes, routes and costs."""

@@ -1,0 +1,1 @@
+"""Leakage models: which signals leak, and how."""

@@ -1,0 +1,30 @@
+"""Where leakline keeps its files, and how it writes them."""
+
+import os
+import tempfile
+from pathlib import Path
+
+import platformdirs
+
+
+def cache_directory(part: str) -> Path:
+    """The per-user cache of one kind of thing, created on demand."""
+    root = os.environ.get("LEAKLINE_CACHE") or platformdirs.user_cache_path("leakline")
+    directory = Path(root).resolve() / part
+    directory.mkdir(parents=True, exist_ok=True)
+    return directory
+
+
+def write_atomically(path: Path, text: str) -> None:
+    """Replace `path` in one step, so that an interruption leaves the old file or the new one."""
+    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".leakline-") as scratch:
+        draft = Path(scratch, path.name)
+        draft.write_text(text, encoding="utf-8")
+        draft.replace(path)
+
+
+def shown(path: Path | str) -> str:
+    """A path as reports give it: relative to the working directory when it lies below that."""
+    absolute = Path(os.path.normpath(Path.cwd() / path))
+    inside = absolute.is_relative_to(Path.cwd())
+    return (absolute.relative_to(Path.cwd()) if inside else absolute).as_posix()

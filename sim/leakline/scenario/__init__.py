@@ -1,0 +1,1 @@
+"""What to judge: the TOML format, inputs and their sharing."""

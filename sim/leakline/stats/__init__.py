@@ -1,0 +1,1 @@
+"""Moments of aligned samples and the tests on them."""
