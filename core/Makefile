@@ -1,0 +1,68 @@
+# Builds $(BUILD)/m4/liblk.a and $(BUILD)/host/liblk.a. docs/library.md describes the variables.
+
+BUILD ?= build
+OPT ?= -O2
+CROSS ?= arm-none-eabi-
+M4_ARCH ?= -mcpu=cortex-m4 -mthumb -mfloat-abi=hard -mfpu=fpv4-sp-d16
+WERROR ?= -Werror
+SANITIZE ?=
+EXTRA_CFLAGS ?=
+FAMILIES ?= $(patsubst src/%/,%,$(wildcard src/*/))
+NTT_VARIANTS ?= $(ALL_NTT_VARIANTS)
+
+ALL_NTT_VARIANTS := plain coarse-masked generic-masked random-masked fine-masked \
+	full-shuffled group-shuffled fine-shuffled bitwise-shuffled
+unknown := $(filter-out $(ALL_NTT_VARIANTS),$(NTT_VARIANTS))
+ifneq ($(unknown),)
+$(error unknown NTT variant "$(unknown)": choose from $(ALL_NTT_VARIANTS))
+endif
+left_out := $(filter-out $(NTT_VARIANTS),$(ALL_NTT_VARIANTS))
+variant_flags := $(if $(left_out),$(addprefix -DLK_WITHOUT_,$(shell echo $(left_out) | tr a-z- A-Z_)))
+
+# A file is for both targets unless its name ends in _m4 or _host.
+directories := $(addprefix src/,$(sort common keccak $(FAMILIES)))
+sources := $(sort $(foreach d,$(directories),$(wildcard $d/*.c $d/*_m4.S $d/*/*.c $d/*/*_m4.S)))
+m4_objects := $(patsubst src/%,$(BUILD)/m4/%.o,$(filter-out %_host.c,$(sources)))
+host_objects := $(patsubst src/%,$(BUILD)/host/%.o,$(filter-out %_m4.c %_m4.S,$(sources)))
+
+flags := -std=c11 $(OPT) -g -Wall -Wextra -Wshadow -Wvla -Wstrict-prototypes $(WERROR) \
+	-ffunction-sections -fdata-sections -Iinclude -Isrc $(variant_flags) $(EXTRA_CFLAGS)
+sanitizers := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+m4_compile := $(CROSS)gcc $(M4_ARCH) $(flags) $(if $(WERROR),-Xassembler --fatal-warnings)
+host_compile := $(CC) -fPIC $(flags) $(if $(filter 1,$(SANITIZE)),$(sanitizers))
+m4_archive := $(CROSS)ar
+host_archive := $(AR)
+
+.PHONY: all m4 host clean FORCE
+.DELETE_ON_ERROR:
+.SUFFIXES:
+
+all: m4 host
+
+# Rewrites $@ only when the text differs, so that a changed flag or a removed file rebuilds.
+remember = @mkdir -p $(@D); text='$(subst ','\'',$1)'; \
+	printf '%s\n' "$$text" | cmp -s - $@ || printf '%s\n' "$$text" > $@
+
+define target
+$1: $(BUILD)/$1/liblk.a
+
+$(BUILD)/$1/liblk.a: $$($1_objects) $(BUILD)/$1/members
+	@rm -f $$@
+	@$$($1_archive) qcsD $$@ $$($1_objects)
+
+$(BUILD)/$1/%.o: src/% $(BUILD)/$1/command
+	@mkdir -p $$(@D)
+	$$($1_compile) -MMD -MP -c $$< -o $$@
+
+$(BUILD)/$1/command: FORCE
+	$$(call remember,$$(CURDIR) $$($1_compile) $$(shell $$(firstword $$($1_compile)) --version | head -1))
+
+$(BUILD)/$1/members: FORCE
+	$$(call remember,$$($1_objects))
+
+-include $$($1_objects:.o=.d)
+endef
+$(foreach name,m4 host,$(eval $(call target,$(name))))
+
+clean:
+	rm -rf $(BUILD)/m4 $(BUILD)/host

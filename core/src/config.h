@@ -1,0 +1,81 @@
+/* Every build-time choice. Both C and assembly include this file. */
+#ifndef LK_CONFIG_H
+#define LK_CONFIG_H
+
+/* 1 where the Cortex-M4 assembly is used. -DLK_M4=0 selects the C twins there too. */
+#ifndef LK_M4
+#if defined(__ARM_ARCH_7EM__)
+#define LK_M4 1
+#else
+#define LK_M4 0
+#endif
+#endif
+
+/* LK_KERNEL(lk_foo) is lk_foo_m4 where the assembly is used, and its twin lk_foo_c elsewhere. */
+#if LK_M4
+#define LK_KERNEL(name) name##_m4
+#else
+#define LK_KERNEL(name) name##_c
+#endif
+
+/* The STM32F2, F4, F7 and L4 all have their RNG here. */
+#ifndef LK_STM32_RNG_ADDRESS
+#define LK_STM32_RNG_ADDRESS 0x50060800
+#endif
+
+/* Reads of the status register before the RNG counts as dead. A word takes some tens of them. */
+#ifndef LK_STM32_RNG_POLLS
+#define LK_STM32_RNG_POLLS 100000
+#endif
+
+/* The Makefile's NTT_VARIANTS defines LK_WITHOUT_<variant> as 1 for each one that it leaves out. */
+#ifndef LK_WITHOUT_PLAIN
+#define LK_WITHOUT_PLAIN 0
+#endif
+#ifndef LK_WITHOUT_COARSE_MASKED
+#define LK_WITHOUT_COARSE_MASKED 0
+#endif
+#ifndef LK_WITHOUT_GENERIC_MASKED
+#define LK_WITHOUT_GENERIC_MASKED 0
+#endif
+#ifndef LK_WITHOUT_RANDOM_MASKED
+#define LK_WITHOUT_RANDOM_MASKED 0
+#endif
+#ifndef LK_WITHOUT_FINE_MASKED
+#define LK_WITHOUT_FINE_MASKED 0
+#endif
+#ifndef LK_WITHOUT_FULL_SHUFFLED
+#define LK_WITHOUT_FULL_SHUFFLED 0
+#endif
+#ifndef LK_WITHOUT_GROUP_SHUFFLED
+#define LK_WITHOUT_GROUP_SHUFFLED 0
+#endif
+#ifndef LK_WITHOUT_FINE_SHUFFLED
+#define LK_WITHOUT_FINE_SHUFFLED 0
+#endif
+#ifndef LK_WITHOUT_BITWISE_SHUFFLED
+#define LK_WITHOUT_BITWISE_SHUFFLED 0
+#endif
+
+#ifndef __ASSEMBLER__
+
+#if !defined(__GNUC__)
+#error "the barriers and wipes need GNU inline assembly (GCC or Clang)"
+#endif
+#if __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__
+#error "words are read and written as little-endian bytes"
+#endif
+
+#define LK_INLINE static inline __attribute__((always_inline))
+#define LK_NOINLINE __attribute__((noinline))
+#define LK_MUST_CHECK __attribute__((warn_unused_result))
+
+/* A function that is really called, with its arguments in place, even under LTO. */
+#if __has_attribute(noipa)
+#define LK_OPAQUE __attribute__((noipa))
+#else
+#define LK_OPAQUE __attribute__((noinline, used))
+#endif
+
+#endif
+#endif
