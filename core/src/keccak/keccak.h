@@ -27,8 +27,8 @@ void lk_keccak_xor_lanes_m4(uint64_t *lanes, const void *in, size_t count);
 void lk_keccak_read_lanes_c(const uint64_t *lanes, void *out, size_t count);
 void lk_keccak_read_lanes_m4(const uint64_t *lanes, void *out, size_t count);
 
-#define lk_keccak_permute lk_keccak_permute_c
-#define lk_keccak_xor_lanes lk_keccak_xor_lanes_c
-#define lk_keccak_read_lanes lk_keccak_read_lanes_c
+#define lk_keccak_permute LK_KERNEL(lk_keccak_permute)
+#define lk_keccak_xor_lanes LK_KERNEL(lk_keccak_xor_lanes)
+#define lk_keccak_read_lanes LK_KERNEL(lk_keccak_read_lanes)
 
 #endif
