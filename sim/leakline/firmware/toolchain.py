@@ -1,0 +1,110 @@
+"""Finds the cross-compiler, and runs it and make."""
+
+import os
+import re
+import shutil
+import signal
+import subprocess
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from leakline.errors import LeaklineError
+from leakline.paths import shown
+
+_TIMEOUT_SECONDS = 1800
+_MOST_LINES = 20
+# A make that started leakline must not pass its own variables and job server on.
+_NOT_INHERITED = ("MAKEFLAGS", "MFLAGS", "MAKELEVEL", "MAKEOVERRIDES", "GNUMAKEFLAGS")
+_PLACE = re.compile(r"^(?P<file>.+?):(?P<line>\d+):(?:\d+:)? (?P<rest>.*)")
+_IS_CAUSE = re.compile(r"(?i)\berror:|undefined reference|multiple definition|overflowed|\*\*\*")
+
+
+@dataclass(frozen=True)
+class Toolchain:
+    gcc: Path
+    version: str  # the first line of --version
+    identity: str  # changes when the compiler, assembler, linker or C library does
+
+
+def find_toolchain() -> Toolchain:
+    """The compiler that LEAKLINE_GCC names, or else arm-none-eabi-gcc on PATH."""
+    chosen = os.environ.get("LEAKLINE_GCC")
+    found = shutil.which(chosen or "arm-none-eabi-gcc")
+    if found is None and chosen:
+        raise LeaklineError(f"LEAKLINE_GCC names {chosen!r}, which is not a program")
+    if found is None:
+        raise LeaklineError(
+            "arm-none-eabi-gcc is not on PATH; `leakline doctor` says how to get it"
+        )
+    gcc = Path(found).absolute()
+    version, parts = _inspect(gcc, _stamp(gcc))
+    return Toolchain(gcc, version, "\n".join([version, *map(_stamp, (gcc, *parts))]))
+
+
+def _stamp(path: Path) -> str:
+    try:
+        status = path.stat()
+    except OSError:
+        return str(path)
+    return f"{path} {status.st_size} {status.st_mtime_ns}"
+
+
+@cache
+def _inspect(gcc: Path, stamp: str) -> tuple[str, list[Path]]:
+    def ask(option: str) -> str:
+        return run([gcc, option], f"{gcc} {option}").partition("\n")[0]
+
+    programs = [f"-print-prog-name={name}" for name in ("cc1", "as", "ld")]
+    return ask("--version"), [
+        Path(ask(option)) for option in (*programs, "-print-file-name=libc.a")
+    ]
+
+
+def run(
+    command: Sequence[str | Path],
+    action: str,
+    directory: Path | None = None,
+    environment: Mapping[str, str] | None = None,
+    blame: Path | None = None,
+) -> str:
+    """Its output. A failure is an error at the first place that it names, or else at `blame`."""
+    inherited = {key: value for key, value in os.environ.items() if key not in _NOT_INHERITED}
+    file = None if blame is None else shown(blame)
+    try:
+        process = subprocess.Popen(
+            command,
+            cwd=directory,
+            env=inherited | {"LC_ALL": "C", **(environment or {})},
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            process_group=0,
+        )
+    except (OSError, ValueError) as error:
+        raise LeaklineError(f"{action} could not start: {error}", file=file) from None
+    with process:
+        try:
+            output = os.fsdecode(process.communicate(timeout=_TIMEOUT_SECONDS)[0])
+        except BaseException as error:
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGTERM)  # lets make remove a half-written target
+            if isinstance(error, subprocess.TimeoutExpired):
+                raise LeaklineError(f"{action} took over {_TIMEOUT_SECONDS} s", file=file) from None
+            raise
+    if process.returncode:
+        raise _failure(action, output, directory or Path.cwd(), file)
+    return output
+
+
+def _failure(action: str, output: str, directory: Path, file: str | None) -> LeaklineError:
+    lines = [re.sub(r"^\S*[/-]ld(\.exe)?: ", "", line) for line in output.splitlines()]
+    lines = [line for line in lines if not line.startswith("collect2:")] or ["no output"]
+    first = next((index for index, line in enumerate(lines) if _IS_CAUSE.search(line)), 0)
+    cause, *rest = lines[first : first + _MOST_LINES]
+    number = None
+    if (place := _PLACE.match(cause)) and os.path.isfile(directory / place["file"]):  # noqa: PTH113
+        file, number, cause = shown(directory / place["file"]), int(place["line"]), place["rest"]
+    return LeaklineError("\n".join([f"{action} failed: {cause}", *rest]), file=file, line=number)

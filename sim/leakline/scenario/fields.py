@@ -1,0 +1,121 @@
+"""The kinds of value that keys take, and the spellings that each accepts."""
+
+import os
+import re
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationInfo
+
+
+class Table(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
+
+
+class InvalidKey(ValueError):
+    """A broken rule between keys. `key` leads from the table being checked to the culprit."""
+
+    def __init__(self, message: str, *key: str | int) -> None:
+        super().__init__(message)
+        self.key = key
+
+
+def _not_boolean(value: object) -> object:
+    if isinstance(value, bool):
+        raise ValueError(f"must be a number, not {str(value).lower()}")
+    return value
+
+
+def _listed(value: object) -> object:
+    return value if isinstance(value, list | tuple) else [value]
+
+
+def _lowered(value: object) -> object:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+def _ordered(ends: tuple[int, int]) -> tuple[int, int]:
+    if ends[0] > ends[1]:
+        raise ValueError(f"the lower end comes first: [{ends[1]}, {ends[0]}]")
+    return ends
+
+
+def _symbol(name: str) -> str:
+    if not re.fullmatch(r"[^\W\d][\w.$]*|[.$][\w.$]+", name.strip()):
+        raise ValueError(f"{name!r} is not the name of a symbol")
+    return name.strip()
+
+
+def split_offset(place: str) -> tuple[str, int]:
+    """ "f+0x10" as ("f", 16)."""
+    name, plus, offset = place.partition("+")
+    if plus and not re.fullmatch(r"0|[1-9][0-9]*|0[xX][0-9a-fA-F]+", offset.strip()):
+        raise ValueError(f"{place!r} is not a symbol or symbol+offset")
+    return _symbol(name), int(offset, 0) if plus else 0
+
+
+def _code_place(place: str) -> str:
+    name, offset = split_offset(place)
+    return f"{name}+{offset}" if offset else name
+
+
+def _register(name: str) -> str:
+    name = name.strip().lower()
+    name = {"sb": "r9", "sl": "r10", "fp": "r11", "ip": "r12"}.get(name, name)
+    if name not in {f"r{number}" for number in range(13)}:
+        raise ValueError(f"{name!r} is not one of the registers r0 to r12")
+    return name
+
+
+def _absolute(value: object, info: ValidationInfo) -> Path:
+    if not isinstance(value, str | Path) or not str(value).strip():
+        raise ValueError(f"must be a path in quotes, not {value!r}")
+    if re.search(r"[\x00-\x1f]", str(value)):
+        raise ValueError(
+            f"{value!r} has a control character: TOML reads a backslash as an escape, "
+            "so write / instead"
+        )
+    directory = (info.context or {}).get("directory", Path.cwd())
+    path = Path(directory, os.path.expanduser(str(value).replace("\\", "/")))  # noqa: PTH111
+    tidy = Path(os.path.normpath(path))
+    # Dropping ".." by its spelling is wrong behind a symbolic link.
+    return tidy if os.path.realpath(tidy) == os.path.realpath(path) else path.resolve()
+
+
+def _name_or_file(value: str, info: ValidationInfo) -> str:
+    is_file = value.lower().endswith(".toml")
+    return str(_absolute(value, info)) if is_file else value.strip().lower()
+
+
+def split_function(target: str) -> tuple[Path, str]:
+    """ "file.py:function" as its two parts."""
+    file, _, function = target.rpartition(":")
+    if not file.strip() or not function.strip().isidentifier():
+        raise ValueError(f'{target!r} is not of the form "file.py:function"')
+    return Path(file.strip()), function.strip()
+
+
+def _python_function(target: str, info: ValidationInfo) -> str:
+    file, function = split_function(target)
+    return f"{_absolute(file, info)}:{function}"
+
+
+def flattened(value: Any) -> Any:
+    if not isinstance(value, list | tuple):
+        return [value]
+    return [leaf for item in value for leaf in flattened(item)]
+
+
+NOT_BOOLEAN = BeforeValidator(_not_boolean)
+ONE_OR_MORE = BeforeValidator(_listed)
+ANY_CASE = BeforeValidator(_lowered)
+
+Integer = Annotated[int, NOT_BOOLEAN]
+Natural = Annotated[int, Field(ge=0), NOT_BOOLEAN]
+Interval = Annotated[tuple[Integer, Integer], AfterValidator(_ordered)]  # both ends included
+SymbolName = Annotated[str, AfterValidator(_symbol)]
+CodePlace = Annotated[str, AfterValidator(_code_place)]
+Register = Annotated[str, AfterValidator(_register)]
+Location = Annotated[Path, BeforeValidator(_absolute)]
+NameOrFile = Annotated[str, AfterValidator(_name_or_file)]
+PythonFunction = Annotated[str, AfterValidator(_python_function)]

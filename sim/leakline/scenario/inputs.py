@@ -1,0 +1,241 @@
+"""The arguments of each run. Those of run i depend only on the seed, the scenario and i."""
+
+import copy
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from leakline.errors import LeaklineError
+from leakline.paths import shown
+from leakline.scenario import boundaries, limits, sharing
+from leakline.scenario.schema import Argument, Scenario
+from leakline.scenario.streams import Rows, derive_seed
+from leakline.scenario.usercode import UserFunction
+
+Masks = Literal["fresh", "zero", "frozen"]
+Values = dict[str, NDArray[Any]]
+
+
+@dataclass(frozen=True)
+class Batch:
+    first: int
+    count: int
+    values: Values  # unmasked inputs, (count, *shape)
+    raw: dict[str, NDArray[np.uint8]]  # every argument as it lies in memory, (count, bytes)
+
+    def __len__(self) -> int:
+        return self.count
+
+
+class Inputs:
+    def __init__(self, scenario: Scenario, seed: int) -> None:
+        self.scenario = scenario
+        self.seed = seed
+        self._inputs = [argument for argument in scenario.args if argument.role != "output"]
+
+    def seed_for(self, purpose: str) -> int:
+        return derive_seed(self.seed, self.scenario.name, purpose)
+
+    def fixed_values(self) -> list[str]:
+        """What the fixed class holds, in each of the tests that make up a leakage verdict."""
+        if self.scenario.leakage and self.scenario.leakage.compare == "random-random":
+            return ["random"]
+        secrets = [argument for argument in self._inputs if argument.role == "secret"]
+        free = [argument for argument in secrets if argument.fixed is None]
+        if secrets and not free:
+            return ["given"]
+        if free and all(argument.name in self._generated_once for argument in free):
+            return ["seeded"]
+        return ["zero", "seeded"]
+
+    def for_leakage(self, fixed: str, first: int, count: int, masks: Masks = "fresh") -> Batch:
+        """Even traces are of the fixed class, which with fixed="random" is random too."""
+        if fixed not in ("zero", "seeded", "given", "random"):
+            raise ValueError(f"unknown fixed value {fixed!r}")
+        self._refuse_huge(count)
+        values: Values = {}
+        for argument in self._inputs:
+            if argument.role == "random":
+                rows = self._rows(f"leakage/{argument.name}", first, count)
+                value = _masks(argument, argument.value_range, argument.type.count, rows, masks)
+            else:
+                value = np.tile(self._fixed(argument, fixed), (count, 1))
+            values[argument.name] = value
+        for parity in (1, 0) if fixed == "random" else (1,):
+            skipped = (parity - first) % 2
+            rows = self._rows(f"class {parity}", (first + skipped) // 2, (count - skipped + 1) // 2)
+            for name, secret in self._random_secrets(rows).items():
+                values[name][skipped::2] = secret
+        raw = {}
+        for argument in self.scenario.args:
+            rows = self._rows(f"leakage masks/{argument.name}", first, count)
+            size = argument.stored_size(self.scenario.shares)
+            raw[argument.name] = memory = np.zeros((count, size), np.uint8)
+            if argument.role != "output":
+                _store(argument, self._shares(argument, values[argument.name], rows, masks), memory)
+        return self._batch(first, count, values, raw)
+
+    def for_correctness(self, first: int, count: int) -> Batch:
+        """Cases 0 to 3 are corners; then even cases are random and odd ones mix boundary values."""
+        self._refuse_huge(count)
+        cases = self._rows("correctness", first, count)
+        edgy = boundaries.has_boundary_masks(cases)
+        generated = self._generate(cases, range(first, first + count))
+        values: Values = {}
+        raw = {}
+        combinations = 1
+        for argument in self.scenario.args:
+            rows = cases.named(f"argument/{argument.name}")
+            size = argument.stored_size(self.scenario.shares)
+            raw[argument.name] = memory = rows.named("garbage").bits(size, np.dtype(np.uint8))
+            if argument.role == "output":
+                continue
+            if argument.role == "public" and argument.fixed is not None:
+                value = np.tile(self._fixed(argument, "given"), (count, 1))
+            elif argument.name in generated:
+                value = generated[argument.name]
+            else:
+                value = _uniform(argument, rows)
+                if argument.role != "random" or argument.boundary:
+                    boundaries.mix_values(argument, combinations, rows, value)
+                    combinations *= len(boundaries.principal_values(argument)) or 1
+                elif argument.usual_boundaries:
+                    boundaries.mix_masks(argument.value_range, edgy, rows, value)
+            values[argument.name] = value
+            shares = self._shares(argument, value, rows.named("masks"), "fresh", edgy)
+            _store(argument, shares, memory)
+        return self._batch(first, count, values, raw)
+
+    def _rows(self, purpose: str, first: int, count: int) -> Rows:
+        return Rows(self.seed_for(f"inputs/{purpose}"), first, count)
+
+    def _refuse_huge(self, count: int) -> None:
+        size = count * sum(a.stored_size(self.scenario.shares) for a in self.scenario.args)
+        if size > limits.BATCH_BYTES:
+            message = f"{count:,} inputs at once exceed the limit of {limits.BATCH_BYTES:,} bytes"
+            raise LeaklineError(message, file=shown(self.scenario.file))
+
+    def _batch(self, first: int, count: int, flat: Values, raw: Values) -> Batch:
+        values = {a.name: flat[a.name].reshape(count, *a.type.shape) for a in self._inputs}
+        return Batch(first, count, values, raw)
+
+    def _fixed(self, argument: Argument, fixed: str) -> NDArray[Any]:
+        width, dtype = argument.type.count, argument.type.dtype
+        if argument.fixed is not None:
+            return np.resize(np.array(argument.fixed, dtype), width)
+        if argument.name in self._generated_once:
+            return self._generated_once[argument.name].reshape(width)
+        zero = np.full(width, boundaries.nearest_to(0, argument.value_range), dtype)
+        if argument.role == "secret" and fixed == "zero":
+            return zero
+        attempt = 0
+        while True:  # a seeded secret of zero would only repeat the other test
+            value = _uniform(argument, self._rows(f"seeded/{argument.name}", attempt, 1))
+            if argument.role != "secret" or (value != zero).any():
+                return value.reshape(width)
+            attempt += 1
+
+    def _random_secrets(self, rows: Rows) -> Values:
+        secrets = [argument for argument in self._inputs if argument.role == "secret"]
+        generated: Values = {}
+        if any(argument.name in self._generated_once for argument in secrets):
+            generated = self._generate(rows, [None] * rows.count, like=self._generated_once)
+        return {
+            a.name: generated[a.name] if a.name in generated else _uniform(a, rows.named(a.name))
+            for a in secrets
+        }
+
+    def _shares(
+        self,
+        argument: Argument,
+        values: NDArray[Any],
+        rows: Rows,
+        kind: Masks,
+        edgy: NDArray[np.bool_] | None = None,
+    ) -> NDArray[Any]:
+        """Shares (count, shares, n). The `edgy` rows get boundary values as masks."""
+        if argument.sharing is None:
+            return values[:, None]
+        share_count, width = argument.share_count(self.scenario.shares), argument.type.count
+        masks = _masks(argument, argument.residues, (share_count - 1) * width, rows, kind)
+        if edgy is not None and share_count > 1:
+            boundaries.mix_masks(argument.residues, edgy, rows, masks)
+        shares = sharing.split(argument, values, masks.reshape(rows.count, share_count - 1, width))
+        if edgy is not None:
+            turned = edgy & (rows.named("turned").below(2, 1)[:, 0] == 1)
+            shares[turned] = np.roll(shares[turned], 1, axis=1)  # share 0 gets boundary values too
+        if argument.share_range:
+            source = rows if kind == "fresh" else Rows(rows.seed, 0, 1)
+            picks = source.named("representatives").bits(share_count * width, np.dtype("<i8"))
+            if edgy is not None:
+                picks[edgy] >>= 63
+            shares = sharing.representatives(
+                argument, shares, picks.reshape(-1, share_count, width)
+            )
+        return shares
+
+    @cached_property
+    def _generated_once(self) -> Values:
+        """The public arguments of both classes and the secrets of the fixed one."""
+        return self._generate(self._rows("generated once", 0, 1), [None])
+
+    def _generate(
+        self, rows: Rows, cases: Iterable[int | None], like: Values | None = None
+    ) -> Values:
+        if self.scenario.generator is None:
+            return {}
+        generator = UserFunction(self.scenario.generator, "generator")
+        allowed = {a.name: a for a in self._inputs if a.role != "random"}
+        if not allowed:
+            raise generator.error("has no secret or public argument to give")
+        wanted = generator.wanted(["rng", "case", *self.scenario.parameters])
+        values = {} if like is None else _room_for(like, allowed, rows.count)
+        with generator.active():
+            for row, case in enumerate(cases):
+                rng = np.random.default_rng([rows.seed, rows.first + row])
+                offered = copy.deepcopy(self.scenario.parameters) | {"rng": rng, "case": case}
+                result = generator.call({name: offered[name] for name in wanted}, list(allowed))
+                values = values or _room_for(result, allowed, rows.count)
+                if not result or result.keys() != values.keys():
+                    raise generator.error("must return the same arguments each time, at least one")
+                for name, value in result.items():
+                    values[name][row] = _checked(generator, allowed[name], value)
+        return values
+
+
+def _room_for(names: Iterable[str], arguments: dict[str, Argument], count: int) -> Values:
+    types = {name: arguments[name].type for name in names}
+    return {name: np.empty((count, kind.count), kind.dtype) for name, kind in types.items()}
+
+
+def _checked(generator: UserFunction, argument: Argument, value: object) -> NDArray[Any]:
+    numbers = generator.integers(argument.name, value, argument.type)
+    low, high = argument.value_range
+    for extreme in (int(numbers.min()), int(numbers.max())):
+        if not low <= extreme <= high:
+            raise generator.error(f"gives {extreme} in `{argument.name}`, outside {low} to {high}")
+    return numbers
+
+
+def _uniform(argument: Argument, rows: Rows) -> NDArray[Any]:
+    return rows.between(*argument.value_range, argument.type.count, argument.type.dtype)
+
+
+def _masks(
+    argument: Argument, ends: tuple[int, int], width: int, rows: Rows, kind: Masks
+) -> NDArray[Any]:
+    dtype = argument.type.dtype
+    if kind == "zero":
+        return np.full((rows.count, width), boundaries.nearest_to(0, ends), dtype)
+    if kind == "frozen":
+        return np.tile(Rows(rows.seed, 0, 1).between(*ends, width, dtype), (rows.count, 1))
+    return rows.between(*ends, width, dtype)
+
+
+def _store(argument: Argument, shares: NDArray[Any], memory: NDArray[np.uint8]) -> None:
+    stored = sharing.to_memory(argument, shares)
+    memory[:, : stored.shape[1]] = stored

@@ -1,0 +1,17 @@
+"""The largest scenario that leakline takes. Each limit is checked before anything is allocated."""
+
+KIB = 1024
+MIB = 1024 * KIB
+
+FILE_BYTES = 1 * MIB
+VARIANTS = 1024
+ARGUMENTS = 64
+SHARES = 32
+DIMENSIONS = 4
+BUFFER_BYTES = 4 * MIB
+BATCH_BYTES = 2048 * MIB
+CASES = 10**7
+TRACES = 10**9
+INSTRUCTIONS = 10**10
+ELF_BYTES = 256 * MIB
+BOARD_BYTES = 64 * MIB

@@ -1,0 +1,85 @@
+"""Finds scenario files and loads them."""
+
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from leakline.errors import LeaklineError
+from leakline.paths import shown
+from leakline.scenario import matrix
+from leakline.scenario.document import Document, Key
+from leakline.scenario.schema import Scenario
+
+_TELLTALE_KEYS = {"function", "sources", "elf", "library", "args", "correctness", "leakage"}
+
+
+def find_files(paths: Iterable[Path | str]) -> list[Path]:
+    """Each file as it is named, and the scenarios below each directory in order of name."""
+    found: dict[Path, Path] = {}
+    for path in map(Path, paths):
+        if not os.path.exists(path):  # noqa: PTH110 (Path.exists raises for a name that is too long)
+            raise LeaklineError("no such file or directory", file=shown(path))
+        for file in sorted(_scenarios_below(path)) if path.is_dir() else [path]:
+            found.setdefault(file.resolve(), file)
+    return list(found.values())
+
+
+def load_file(path: Path | str) -> list[Scenario]:
+    """One scenario for each variant of the file's matrix."""
+    document = Document.read(Path(path).absolute())
+    if "file" in document.table:
+        raise document.error(("file",), "unknown key; did you mean `sources` or `elf`?")
+    scenarios: dict[str, Scenario] = {}
+    for table in matrix.expand(document):
+        scenario = _validate(document, table)
+        if scenario.name in scenarios:
+            message = f"two variants are called {scenario.name!r}; name every key of [matrix] in it"
+            raise document.error(("name",), message)
+        scenarios[scenario.name] = scenario
+    return list(scenarios.values())
+
+
+def key_error(scenario: Scenario, key: Key, message: str) -> LeaklineError:
+    """An error at the line of `key`, for what shows only after loading."""
+    try:
+        document = Document.read(scenario.file)
+    except LeaklineError:
+        document = Document(scenario.file, "", {})
+    return document.error(key, message)
+
+
+def _validate(document: Document, table: dict[str, Any]) -> Scenario:
+    try:
+        return document.validate(Scenario, table | {"file": document.path})
+    except LeaklineError as error:
+        if "matrix" not in document.table:
+            raise
+        first, newline, rest = error.message.partition("\n")
+        message = f"{first} (in the variant {table.get('name')!r}){newline}{rest}"
+        raise LeaklineError(message, file=error.file, line=error.line) from None
+
+
+def _scenarios_below(root: Path) -> Iterator[Path]:
+    def refuse(error: OSError) -> None:
+        raise LeaklineError(f"cannot be read: {error.strerror}", file=shown(error.filename))
+
+    visited = set()
+    for directory, folders, names in os.walk(root, onerror=refuse, followlinks=True):
+        seen = Path(directory).resolve() in visited
+        visited.add(Path(directory).resolve())
+        if seen or "pyvenv.cfg" in names:
+            folders.clear()
+            continue
+        folders[:] = sorted(name for name in folders if not name.startswith("."))
+        files = [Path(directory, name) for name in names if not name.startswith(".")]
+        yield from (file for file in files if file.suffix.lower() == ".toml" and _may_be_one(file))
+
+
+def _may_be_one(file: Path) -> bool:
+    """Boards, models and pyproject.toml lie beside scenarios. A broken file is never skipped."""
+    try:
+        keys = {key.lower() for key in Document.read(file).table}
+    except LeaklineError:
+        return True
+    return not keys or bool(keys & _TELLTALE_KEYS)
