@@ -2,7 +2,7 @@
 
 import random
 from collections import defaultdict
-from functools import cache
+from functools import cache, partial
 
 from leakline.isa.decode import decode
 from leakline.isa.encodings import ENCODINGS
@@ -132,3 +132,12 @@ def every_variant(rng, it_state=0, *, address=ADDRESS):
         for entry in entries:
             if drawn := _vary(rng, entry, address, it_state):
                 yield drawn
+
+
+def variants(it_state=0):
+    """For each variant of each pattern, a function from `rng` to a code and a row."""
+    return [
+        partial(_vary, entry=entry, address=ADDRESS, it_state=it_state)
+        for entries in _surveyed(it_state).values()
+        for entry in entries
+    ]

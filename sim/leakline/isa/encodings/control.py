@@ -85,8 +85,8 @@ def if_then(site: Site, first: int, mask: int) -> Instruction:
 @encoding("10111111 number:4 0000")
 @encoding("11110011 10101111 10000000 number:8")
 def hint(site: Site, number: int) -> Instruction:
-    if number in (2, 3):
-        raise Refused("it waits for an event or an interrupt, and none is simulated")
+    if number in (1, 2, 3):  # yield, wfe, wfi: Unicorn stops at each
+        raise Refused("it waits for another thread, an event or an interrupt; none is simulated")
     return site.row(Op.NOP, Form.NO_SOURCE)
 
 
