@@ -1,0 +1,173 @@
+/* The twiddle-masked NTT (Ravi et al. 2020, section 3).
+ *
+ * Between two layers the polynomial is cut into equal blocks, and each block is multiplied by 17^e
+ * for an exponent e of its own, uniform modulo 256. A layer moves from one set of masks to the next
+ * by subtracting exponents, so no coefficient is unmasked on the way. */
+#include "mlkem/ntt_masked.h"
+
+#include "common/ct.h"
+#include "common/random.h"
+
+#define MINUS_ONE 128 /* 17^128 */
+
+static const uint8_t unmasked[LK_MLKEM_N];
+
+/* A layer takes blocks masked by `in` to blocks masked by `out`. */
+typedef struct {
+    const uint8_t *in, *out;
+    unsigned block_level; /* a block has 1 << block_level coefficients */
+    unsigned level;
+} transition;
+
+typedef enum { SAME_OUTPUTS, SAME_INPUTS, GENERAL } butterfly_kind;
+
+static const uint8_t *twiddle_exponents(unsigned level) {
+    return &lk_mlkem_zeta_exponents[LK_MLKEM_BUTTERFLIES >> level];
+}
+
+/* SISO: every group lies within a block, and is one run. Returns the end of the exponents. */
+LK_INLINE uint8_t *plan_within_blocks(uint8_t *f, transition t, lk_mlkem_direction direction) {
+    const uint8_t *x = twiddle_exponents(t.level);
+    for (unsigned block = 0; block < (unsigned)LK_MLKEM_N >> t.block_level; block++) {
+        unsigned y = t.out[block] - t.in[block];
+        for (const uint8_t *end = x + (1u << (t.block_level - t.level - 1)); x < end; x++) {
+            *f++ = (uint8_t)y;
+            *f++ = (uint8_t)(direction == LK_MLKEM_FORWARD ? y + *x : y - *x);
+        }
+    }
+    return f;
+}
+
+/* SIDO, DISO and DIDO: a run joins two blocks, and takes masks (i, j) to masks (k, l). */
+LK_INLINE uint8_t *plan_across_blocks(uint8_t *f, transition t, lk_mlkem_direction direction,
+                                      butterfly_kind kind) {
+    const unsigned apart = 1u << (t.level - t.block_level);
+    const uint8_t *twiddle = twiddle_exponents(t.level), *in = t.in, *out = t.out;
+    for (unsigned groups = LK_MLKEM_BUTTERFLIES >> t.level; groups > 0; groups--) {
+        const unsigned x = *twiddle++;
+        const uint8_t *end = in + apart;
+        do {
+            unsigned j = in[apart], l = out[apart], i = *in++, k = *out++;
+            *f++ = (uint8_t)(k - i);
+            if (kind == SAME_OUTPUTS) {
+                *f++ = (uint8_t)(k - j + x);
+            } else if (kind == SAME_INPUTS) {
+                *f++ = (uint8_t)(l - i - x);
+            } else if (direction == LK_MLKEM_FORWARD) {
+                *f++ = (uint8_t)(k - j + x);
+                *f++ = (uint8_t)(l - i);
+                *f++ = (uint8_t)(l - j + x + MINUS_ONE);
+            } else {
+                *f++ = (uint8_t)(k - j);
+                *f++ = (uint8_t)(l - i - x);
+                *f++ = (uint8_t)(l - j - x + MINUS_ONE);
+            }
+        } while (in != end);
+        in += apart;
+        out += apart;
+    }
+    return f;
+}
+
+/* These two return the end of the exponents that they have used. */
+static LK_NOINLINE uint8_t *forward_layer(lk_mlkem_poly *poly, const transition *t, uint8_t *f) {
+    lk_mlkem_masked_layer layer = {f, lk_mlkem_powers, 1u << t->level, 1u << t->block_level};
+    lk_mlkem_masked_kernel *kernel = LK_KERNEL(lk_mlkem_masked_forward);
+    if (t->level < t->block_level) {
+        layer.run = layer.distance;
+        f = plan_within_blocks(f, *t, LK_MLKEM_FORWARD);
+    } else if (t->out == unmasked && layer.run > 1) {
+        f = plan_across_blocks(f, *t, LK_MLKEM_FORWARD, SAME_OUTPUTS);
+    } else {
+        kernel = LK_KERNEL(lk_mlkem_masked_general);
+        f = plan_across_blocks(f, *t, LK_MLKEM_FORWARD, GENERAL);
+    }
+    kernel(poly, &layer);
+    return f;
+}
+
+static LK_NOINLINE uint8_t *inverse_layer(lk_mlkem_poly *poly, const transition *t, uint8_t *f) {
+    const lk_mlkem_factor *powers = t->out == unmasked ? lk_mlkem_scaled_powers : lk_mlkem_powers;
+    lk_mlkem_masked_layer layer = {f, powers, 1u << t->level, 1u << t->block_level};
+    lk_mlkem_masked_kernel *kernel = LK_KERNEL(lk_mlkem_masked_inverse);
+    if (t->level < t->block_level) {
+        layer.run = layer.distance;
+        f = plan_within_blocks(f, *t, LK_MLKEM_INVERSE);
+    } else if (t->in == unmasked && layer.run > 1) {
+        f = plan_across_blocks(f, *t, LK_MLKEM_INVERSE, SAME_INPUTS);
+    } else {
+        kernel = LK_KERNEL(lk_mlkem_masked_general);
+        f = plan_across_blocks(f, *t, LK_MLKEM_INVERSE, GENERAL);
+    }
+    kernel(poly, &layer);
+    return f;
+}
+
+void lk_mlkem_ntt_masked(lk_mlkem_poly *poly, lk_mlkem_direction direction, unsigned masks) {
+    /* Draws fill the two halves in turn. With fewer than four masks a word serves several layers.
+     */
+    uint32_t drawn[2][LK_MLKEM_N / 4];
+    _Alignas(4) uint8_t exponents[4 * LK_MLKEM_BUTTERFLIES];
+    const unsigned words = (masks + 3) / 4;
+    unsigned half = 0, unused = 0;
+    uint8_t *used = exponents;
+    transition t = {.out = unmasked, .block_level = 8 - (unsigned)__builtin_ctz(masks)};
+    for (unsigned layer = 0; layer < LK_MLKEM_LAYERS; layer++) {
+        t.level = lk_mlkem_level(direction, layer);
+        t.in = t.out;
+        t.out = unmasked;
+        if (layer + 1 < LK_MLKEM_LAYERS) {
+            if (unused == 0) {
+                half ^= 1;
+                lk_random_words(drawn[half], words);
+                unused = 4 * words;
+            }
+            t.out = (const uint8_t *)drawn[half] + (4 * words - unused);
+            unused -= masks;
+        }
+        uint8_t *end = direction == LK_MLKEM_FORWARD ? forward_layer(poly, &t, exponents)
+                                                     : inverse_layer(poly, &t, exponents);
+        used = end > used ? end : used;
+    }
+    lk_wipe(drawn[0], 4 * words);
+    lk_wipe(drawn[1], 4 * words);
+    lk_wipe(exponents, (size_t)(used - exponents));
+}
+
+LK_INLINE void butterflies(lk_mlkem_poly *poly, const lk_mlkem_masked_layer *layer,
+                           butterfly_kind kind) {
+    const uint8_t *exponents = layer->exponents;
+    unsigned distance = layer->distance, factors = kind == GENERAL ? 4 : 2;
+    for (unsigned first = 0; first < LK_MLKEM_BUTTERFLIES; first += layer->run) {
+        lk_mlkem_factor f[4];
+        for (unsigned i = 0; i < factors; i++) {
+            f[i] = layer->powers[*exponents++];
+        }
+        int16_t *at = &poly->at[lk_mlkem_position(first, distance)];
+        for (int16_t *end = at + layer->run; at < end; at++) {
+            int16_t a = at[0], b = at[distance];
+            if (kind == SAME_OUTPUTS) {
+                at[0] = (int16_t)(lk_mlkem_times(a, f[0]) + lk_mlkem_times(b, f[1]));
+                at[distance] = (int16_t)(lk_mlkem_times(a, f[0]) - lk_mlkem_times(b, f[1]));
+            } else if (kind == SAME_INPUTS) {
+                at[0] = (int16_t)lk_mlkem_times((int16_t)(a + b), f[0]);
+                at[distance] = (int16_t)lk_mlkem_times((int16_t)(a - b), f[1]);
+            } else {
+                at[0] = (int16_t)lk_mlkem_combine(a, f[0], b, f[1]);
+                at[distance] = (int16_t)lk_mlkem_combine(a, f[2], b, f[3]);
+            }
+        }
+    }
+}
+
+void lk_mlkem_masked_forward_c(lk_mlkem_poly *poly, const lk_mlkem_masked_layer *layer) {
+    butterflies(poly, layer, SAME_OUTPUTS);
+}
+
+void lk_mlkem_masked_inverse_c(lk_mlkem_poly *poly, const lk_mlkem_masked_layer *layer) {
+    butterflies(poly, layer, SAME_INPUTS);
+}
+
+void lk_mlkem_masked_general_c(lk_mlkem_poly *poly, const lk_mlkem_masked_layer *layer) {
+    butterflies(poly, layer, GENERAL);
+}

@@ -1,0 +1,29 @@
+/* The kernels of the twiddle-masked NTT: one layer of butterflies, with all masks and twiddle
+ * factors folded into powers f0, f1, ... of the root.
+ *
+ *     kernel     first output      second output     the paper's butterflies
+ *     forward    a f0 + b f1       a f0 - b f1       SISO and DISO, forward
+ *     inverse    (a + b) f0        (a - b) f1        SISO and SIDO, inverse
+ *     general    a f0 + b f1       a f2 + b f3       DIDO; SIDO forward; DISO inverse
+ *
+ * Bounds: inputs of `inverse` have |a| + |b| < 2^15. |output| <= 2 H for `forward`, else H. */
+#ifndef LK_MLKEM_NTT_MASKED_H
+#define LK_MLKEM_NTT_MASKED_H
+
+#include "mlkem/ntt.h"
+
+/* The assembly loads these as four words. */
+typedef struct {
+    const uint8_t *exponents; /* of f0, f1, ... for each run in turn */
+    const lk_mlkem_factor *powers;
+    uint32_t distance;
+    uint32_t run; /* butterflies in a row that share their factors; 1 only for `general` */
+} lk_mlkem_masked_layer;
+
+typedef void lk_mlkem_masked_kernel(lk_mlkem_poly *poly, const lk_mlkem_masked_layer *layer);
+
+lk_mlkem_masked_kernel lk_mlkem_masked_forward_c, lk_mlkem_masked_forward_m4;
+lk_mlkem_masked_kernel lk_mlkem_masked_inverse_c, lk_mlkem_masked_inverse_m4;
+lk_mlkem_masked_kernel lk_mlkem_masked_general_c, lk_mlkem_masked_general_m4;
+
+#endif

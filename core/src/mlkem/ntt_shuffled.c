@@ -1,0 +1,135 @@
+/* The shuffled NTTs (Ravi et al. 2020, section 4). Every layer draws afresh. */
+#include "mlkem/ntt_shuffled.h"
+
+#include <stdbool.h>
+
+#include "common/ct.h"
+#include "common/random.h"
+#include "shuffle/shuffle.h"
+
+#define KERNEL_FOR(direction, name)                                                                \
+    ((direction) == LK_MLKEM_FORWARD ? LK_KERNEL(name##_forward) : LK_KERNEL(name##_inverse))
+
+static void coarse_shuffled(lk_mlkem_poly *poly, lk_mlkem_direction direction, bool in_groups) {
+    _Alignas(4) uint8_t order[LK_MLKEM_BUTTERFLIES];
+    for (unsigned layer = 0; layer < LK_MLKEM_LAYERS; layer++) {
+        unsigned level = lk_mlkem_level(direction, layer);
+        lk_shuffle_order(order, sizeof order, in_groups ? 1u << level : sizeof order);
+        KERNEL_FOR(direction, lk_mlkem_ordered)(poly, order, level);
+    }
+    LK_WIPE(order);
+}
+
+static void fine_shuffled(lk_mlkem_poly *poly, lk_mlkem_direction direction,
+                          lk_mlkem_swapped_kernel *kernel) {
+    uint32_t bits[2 * LK_MLKEM_BUTTERFLIES / 32];
+    for (unsigned layer = 0; layer < LK_MLKEM_LAYERS; layer++) {
+        lk_random_words(bits, sizeof bits / sizeof bits[0]);
+        kernel(poly, bits, lk_mlkem_level(direction, layer));
+    }
+    LK_WIPE(bits);
+}
+
+void lk_mlkem_ntt_full_shuffled(lk_mlkem_poly *poly, lk_mlkem_direction direction) {
+    coarse_shuffled(poly, direction, false);
+}
+
+void lk_mlkem_ntt_group_shuffled(lk_mlkem_poly *poly, lk_mlkem_direction direction) {
+    coarse_shuffled(poly, direction, true);
+}
+
+void lk_mlkem_ntt_fine_shuffled(lk_mlkem_poly *poly, lk_mlkem_direction direction) {
+    fine_shuffled(poly, direction, KERNEL_FOR(direction, lk_mlkem_swapped));
+}
+
+void lk_mlkem_ntt_bitwise_shuffled(lk_mlkem_poly *poly, lk_mlkem_direction direction) {
+    fine_shuffled(poly, direction, KERNEL_FOR(direction, lk_mlkem_bitwise));
+}
+
+typedef struct {
+    int16_t a, b;
+} operands;
+
+LK_INLINE operands butterfly(operands in, lk_mlkem_direction direction, unsigned level,
+                             unsigned number) {
+    unsigned groups = LK_MLKEM_BUTTERFLIES >> level, group = number >> level;
+    if (direction == LK_MLKEM_FORWARD) {
+        int32_t product = lk_mlkem_times(in.b, lk_mlkem_zetas[groups + group]);
+        return (operands){(int16_t)(in.a + product), (int16_t)(in.a - product)};
+    }
+    bool last = level == LK_MLKEM_LAYERS;
+    lk_mlkem_factor one = last ? LK_MLKEM_FACTOR_SCALE : LK_MLKEM_FACTOR_ONE;
+    lk_mlkem_factor zeta =
+        last ? LK_MLKEM_FACTOR_SCALED_ZETA : lk_mlkem_zetas[2 * groups - 1 - group];
+    return (operands){(int16_t)lk_mlkem_times((int16_t)(in.a + in.b), one),
+                      (int16_t)lk_mlkem_times((int16_t)(in.b - in.a), zeta)};
+}
+
+LK_INLINE void ordered_layer(lk_mlkem_poly *poly, const uint8_t *order, unsigned level,
+                             lk_mlkem_direction direction) {
+    unsigned distance = 1u << level;
+    for (unsigned i = 0; i < LK_MLKEM_BUTTERFLIES; i++) {
+        unsigned number = order[i];
+        int16_t *at = &poly->at[lk_mlkem_position(number, distance)];
+        operands out = butterfly((operands){at[0], at[distance]}, direction, level, number);
+        at[0] = out.a;
+        at[distance] = out.b;
+    }
+}
+
+/* The barriers keep the compiler from seeing a swap, which it could cancel against the order of the
+ * accesses, and from merging the one-bit ANDs. The one-bit steps change `a` as they go: a sum of
+ * them would be zero or not, and so show the bit again. */
+LK_INLINE operands swap_if(uint32_t bit, operands in, bool bitwise) {
+    uint32_t a = (uint16_t)in.a, difference = lk_barrier(a ^ (uint16_t)in.b);
+    if (bitwise) {
+        for (unsigned i = 0; i < 16; i++) {
+            a = lk_barrier(a ^ lk_barrier(difference & lk_barrier(bit << i)));
+        }
+    } else {
+        a = lk_barrier(a ^ lk_barrier(difference & lk_barrier(0u - bit)));
+    }
+    return (operands){(int16_t)a, (int16_t)(a ^ difference)};
+}
+
+LK_INLINE void swapped_layer(lk_mlkem_poly *poly, const uint32_t *bits, unsigned level,
+                             lk_mlkem_direction direction, bool bitwise) {
+    unsigned distance = 1u << level;
+    for (unsigned number = 0; number < LK_MLKEM_BUTTERFLIES; number++) {
+        /* Volatile, because the order of these accesses is the protection. */
+        volatile int16_t *at = &poly->at[lk_mlkem_position(number, distance)];
+        uint32_t choices = bits[number / 16] >> 2 * (number % 16);
+        uint32_t load = lk_barrier(choices & 1), store = lk_barrier(choices >> 1 & 1);
+        operands values;
+        values.a = at[load << level];
+        values.b = at[(load << level) ^ distance];
+        values = butterfly(swap_if(load, values, bitwise), direction, level, number);
+        values = swap_if(store, values, bitwise);
+        at[store << level] = values.a;
+        at[(store << level) ^ distance] = values.b;
+    }
+}
+
+void lk_mlkem_ordered_forward_c(lk_mlkem_poly *poly, const uint8_t *order, unsigned level) {
+    ordered_layer(poly, order, level, LK_MLKEM_FORWARD);
+}
+
+void lk_mlkem_ordered_inverse_c(lk_mlkem_poly *poly, const uint8_t *order, unsigned level) {
+    ordered_layer(poly, order, level, LK_MLKEM_INVERSE);
+}
+
+void lk_mlkem_swapped_forward_c(lk_mlkem_poly *poly, const uint32_t bits[8], unsigned level) {
+    swapped_layer(poly, bits, level, LK_MLKEM_FORWARD, false);
+}
+
+void lk_mlkem_swapped_inverse_c(lk_mlkem_poly *poly, const uint32_t bits[8], unsigned level) {
+    swapped_layer(poly, bits, level, LK_MLKEM_INVERSE, false);
+}
+
+void lk_mlkem_bitwise_forward_c(lk_mlkem_poly *poly, const uint32_t bits[8], unsigned level) {
+    swapped_layer(poly, bits, level, LK_MLKEM_FORWARD, true);
+}
+
+void lk_mlkem_bitwise_inverse_c(lk_mlkem_poly *poly, const uint32_t bits[8], unsigned level) {
+    swapped_layer(poly, bits, level, LK_MLKEM_INVERSE, true);
+}

@@ -1,0 +1,125 @@
+/* The twins of the `swapped` and `bitwise` kernels in ntt_shuffled.c. */
+#include "mlkem/ntt_shuffled.inc"
+
+at         .req r0
+choice     .req r1  @ 0 or -1; in bitwise kernels 0 or 1, so that no register holds a full mask
+first      .req r2  @ offsets of the two accesses, in bytes
+second     .req r3
+x          .req r4
+y          .req r5
+scratch    .req r6
+distance   .req r7  @ in bytes
+choices    .req r8
+number     .req r9
+zeta       .req r10
+sum_factor .req lr
+
+#define POLY 0
+#define BITS 4
+#define LEVEL 8
+#define ZETAS 12
+
+.macro choose bitwise, bit
+.if \bitwise
+    ubfx choice, choices, #\bit, #1
+    mul first, choice, distance
+.else
+    sbfx choice, choices, #\bit, #1
+    and first, choice, distance
+.endif
+    eor second, first, distance
+.endm
+
+/* Swaps the low halves of x and y if `choice` is set. Meanwhile y holds their difference. */
+.macro swap_if bitwise
+    eors y, x
+.if \bitwise
+    .irp i, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15
+    and scratch, y, choice, lsl #\i
+    eors x, scratch
+    .endr
+.else
+    and scratch, y, choice
+    eors x, scratch
+.endif
+    eors y, x
+.endm
+
+.macro forward
+    times_single scratch, y, zeta
+    sub y, x, scratch, asr #16
+    add x, x, scratch, asr #16
+.endm
+
+.macro inverse
+    subs scratch, y, x
+    add x, y
+    times_single x, x, sum_factor
+    times_single y, scratch, zeta
+    lsrs x, #16
+    lsrs y, #16
+.endm
+
+.macro butterfly direction, bitwise, bit
+    choose \bitwise, \bit
+    ldrh x, [at, first]
+    ldrh y, [at, second]
+    swap_if \bitwise
+    \direction
+    choose \bitwise, (\bit + 1)
+    swap_if \bitwise
+    strh x, [at, first]
+    strh y, [at, second]
+.endm
+
+.macro kernel name, direction, bitwise
+function \name
+    push {r4-r11, lr}
+    load_modulus
+.ifc \direction, forward
+    mov scratch, #512
+    lsrs scratch, r2
+    mov32 r3, lk_mlkem_zetas
+    add r3, scratch
+.else
+    inverse_factors r3, sum_factor, r2
+.endif
+    push {r0-r3}
+    movs distance, #2
+    lsls distance, r2
+    mov number, #0
+
+1:  ldr scratch, [sp, #BITS]
+    ldr choices, [scratch], #4
+    str scratch, [sp, #BITS]
+    .balign 4
+2:  ldr scratch, [sp, #LEVEL]   @ two butterflies at a time: they are in one group
+    ldr at, [sp, #POLY]
+    ldr zeta, [sp, #ZETAS]
+    lsr scratch, number, scratch
+.ifc \direction, forward
+    add zeta, zeta, scratch, lsl #2
+.else
+    sub zeta, zeta, scratch, lsl #2
+.endif
+    add at, at, number, lsl #1
+    mla at, scratch, distance, at
+    ldr zeta, [zeta]
+    butterfly \direction, \bitwise, 0
+    adds at, #2
+    butterfly \direction, \bitwise, 2
+    lsr choices, #4
+    add number, #2
+    tst number, #15
+    bne 2b
+    cmp number, #128
+    bne 1b
+    add sp, #16
+    pop {r4-r11, pc}
+end_function \name
+.endm
+
+kernel lk_mlkem_swapped_forward_m4, forward, 0
+kernel lk_mlkem_swapped_inverse_m4, inverse, 0
+kernel lk_mlkem_bitwise_forward_m4, forward, 1
+kernel lk_mlkem_bitwise_inverse_m4, inverse, 1
