@@ -3,12 +3,9 @@
  * Between two layers the polynomial is cut into equal blocks, and each block is multiplied by 17^e
  * for an exponent e of its own, uniform modulo 256. A layer moves from one set of masks to the next
  * by subtracting exponents, so no coefficient is unmasked on the way. */
-#include "mlkem/ntt_masked.h"
-
 #include "common/ct.h"
 #include "common/random.h"
-
-#define MINUS_ONE 128 /* 17^128 */
+#include "mlkem/masked_layers.h"
 
 static const uint8_t unmasked[LK_MLKEM_N];
 
@@ -19,10 +16,13 @@ typedef struct {
     unsigned level;
 } transition;
 
-typedef enum { SAME_OUTPUTS, SAME_INPUTS, GENERAL } butterfly_kind;
-
 static const uint8_t *twiddle_exponents(unsigned level) {
     return &lk_mlkem_zeta_exponents[LK_MLKEM_BUTTERFLIES >> level];
+}
+
+/* The last layer also divides by 128. */
+static const lk_mlkem_factor *inverse_powers(const transition *t) {
+    return t->out == unmasked ? lk_mlkem_scaled_powers : lk_mlkem_powers;
 }
 
 /* SISO: every group lies within a block, and is one run. Returns the end of the exponents. */
@@ -40,7 +40,7 @@ LK_INLINE uint8_t *plan_within_blocks(uint8_t *f, transition t, lk_mlkem_directi
 
 /* SIDO, DISO and DIDO: a run joins two blocks, and takes masks (i, j) to masks (k, l). */
 LK_INLINE uint8_t *plan_across_blocks(uint8_t *f, transition t, lk_mlkem_direction direction,
-                                      butterfly_kind kind) {
+                                      lk_mlkem_butterfly kind) {
     const unsigned apart = 1u << (t.level - t.block_level);
     const uint8_t *twiddle = twiddle_exponents(t.level), *in = t.in, *out = t.out;
     for (unsigned groups = LK_MLKEM_BUTTERFLIES >> t.level; groups > 0; groups--) {
@@ -49,18 +49,18 @@ LK_INLINE uint8_t *plan_across_blocks(uint8_t *f, transition t, lk_mlkem_directi
         do {
             unsigned j = in[apart], l = out[apart], i = *in++, k = *out++;
             *f++ = (uint8_t)(k - i);
-            if (kind == SAME_OUTPUTS) {
+            if (kind == LK_MLKEM_SAME_OUTPUTS) {
                 *f++ = (uint8_t)(k - j + x);
-            } else if (kind == SAME_INPUTS) {
+            } else if (kind == LK_MLKEM_SAME_INPUTS) {
                 *f++ = (uint8_t)(l - i - x);
             } else if (direction == LK_MLKEM_FORWARD) {
                 *f++ = (uint8_t)(k - j + x);
                 *f++ = (uint8_t)(l - i);
-                *f++ = (uint8_t)(l - j + x + MINUS_ONE);
+                *f++ = (uint8_t)(l - j + x + LK_MLKEM_MINUS_ONE);
             } else {
                 *f++ = (uint8_t)(k - j);
                 *f++ = (uint8_t)(l - i - x);
-                *f++ = (uint8_t)(l - j - x + MINUS_ONE);
+                *f++ = (uint8_t)(l - j - x + LK_MLKEM_MINUS_ONE);
             }
         } while (in != end);
         in += apart;
@@ -76,38 +76,49 @@ static LK_NOINLINE uint8_t *forward_layer(lk_mlkem_poly *poly, const transition 
     if (t->level < t->block_level) {
         layer.run = layer.distance;
         f = plan_within_blocks(f, *t, LK_MLKEM_FORWARD);
-    } else if (t->out == unmasked && layer.run > 1) {
-        f = plan_across_blocks(f, *t, LK_MLKEM_FORWARD, SAME_OUTPUTS);
+    } else if (t->out == unmasked) {
+        f = plan_across_blocks(f, *t, LK_MLKEM_FORWARD, LK_MLKEM_SAME_OUTPUTS);
     } else {
         kernel = LK_KERNEL(lk_mlkem_masked_general);
-        f = plan_across_blocks(f, *t, LK_MLKEM_FORWARD, GENERAL);
+        f = plan_across_blocks(f, *t, LK_MLKEM_FORWARD, LK_MLKEM_GENERAL);
     }
     kernel(poly, &layer);
     return f;
 }
 
 static LK_NOINLINE uint8_t *inverse_layer(lk_mlkem_poly *poly, const transition *t, uint8_t *f) {
-    const lk_mlkem_factor *powers = t->out == unmasked ? lk_mlkem_scaled_powers : lk_mlkem_powers;
-    lk_mlkem_masked_layer layer = {f, powers, 1u << t->level, 1u << t->block_level};
+    lk_mlkem_masked_layer layer = {f, inverse_powers(t), 1u << t->level, 1u << t->block_level};
     lk_mlkem_masked_kernel *kernel = LK_KERNEL(lk_mlkem_masked_inverse);
     if (t->level < t->block_level) {
         layer.run = layer.distance;
         f = plan_within_blocks(f, *t, LK_MLKEM_INVERSE);
-    } else if (t->in == unmasked && layer.run > 1) {
-        f = plan_across_blocks(f, *t, LK_MLKEM_INVERSE, SAME_INPUTS);
+    } else if (t->in == unmasked) {
+        f = plan_across_blocks(f, *t, LK_MLKEM_INVERSE, LK_MLKEM_SAME_INPUTS);
     } else {
         kernel = LK_KERNEL(lk_mlkem_masked_general);
-        f = plan_across_blocks(f, *t, LK_MLKEM_INVERSE, GENERAL);
+        f = plan_across_blocks(f, *t, LK_MLKEM_INVERSE, LK_MLKEM_GENERAL);
     }
     kernel(poly, &layer);
     return f;
+}
+
+/* With a mask for each coefficient there are no runs to plan. */
+static void fine_layer(lk_mlkem_poly *poly, const transition *t, lk_mlkem_direction direction) {
+    lk_mlkem_fine_layer layer = {t->in, t->out, 1u << t->level, lk_mlkem_powers,
+                                 twiddle_exponents(t->level)};
+    if (direction == LK_MLKEM_FORWARD) {
+        LK_KERNEL(lk_mlkem_fine_forward)(poly, &layer);
+    } else {
+        layer.powers = inverse_powers(t);
+        LK_KERNEL(lk_mlkem_fine_inverse)(poly, &layer);
+    }
 }
 
 void lk_mlkem_ntt_masked(lk_mlkem_poly *poly, lk_mlkem_direction direction, unsigned masks) {
     /* Draws fill the two halves in turn. With fewer than four masks a word serves several layers.
      */
     uint32_t drawn[2][LK_MLKEM_N / 4];
-    _Alignas(4) uint8_t exponents[4 * LK_MLKEM_BUTTERFLIES];
+    _Alignas(4) uint8_t exponents[4 * LK_MLKEM_BUTTERFLIES / 2];
     const unsigned words = (masks + 3) / 4;
     unsigned half = 0, unused = 0;
     uint8_t *used = exponents;
@@ -125,6 +136,10 @@ void lk_mlkem_ntt_masked(lk_mlkem_poly *poly, lk_mlkem_direction direction, unsi
             t.out = (const uint8_t *)drawn[half] + (4 * words - unused);
             unused -= masks;
         }
+        if (masks == LK_MLKEM_N) {
+            fine_layer(poly, &t, direction);
+            continue;
+        }
         uint8_t *end = direction == LK_MLKEM_FORWARD ? forward_layer(poly, &t, exponents)
                                                      : inverse_layer(poly, &t, exponents);
         used = end > used ? end : used;
@@ -132,42 +147,4 @@ void lk_mlkem_ntt_masked(lk_mlkem_poly *poly, lk_mlkem_direction direction, unsi
     lk_wipe(drawn[0], 4 * words);
     lk_wipe(drawn[1], 4 * words);
     lk_wipe(exponents, (size_t)(used - exponents));
-}
-
-LK_INLINE void butterflies(lk_mlkem_poly *poly, const lk_mlkem_masked_layer *layer,
-                           butterfly_kind kind) {
-    const uint8_t *exponents = layer->exponents;
-    unsigned distance = layer->distance, factors = kind == GENERAL ? 4 : 2;
-    for (unsigned first = 0; first < LK_MLKEM_BUTTERFLIES; first += layer->run) {
-        lk_mlkem_factor f[4];
-        for (unsigned i = 0; i < factors; i++) {
-            f[i] = layer->powers[*exponents++];
-        }
-        int16_t *at = &poly->at[lk_mlkem_position(first, distance)];
-        for (int16_t *end = at + layer->run; at < end; at++) {
-            int16_t a = at[0], b = at[distance];
-            if (kind == SAME_OUTPUTS) {
-                at[0] = (int16_t)(lk_mlkem_times(a, f[0]) + lk_mlkem_times(b, f[1]));
-                at[distance] = (int16_t)(lk_mlkem_times(a, f[0]) - lk_mlkem_times(b, f[1]));
-            } else if (kind == SAME_INPUTS) {
-                at[0] = (int16_t)lk_mlkem_times((int16_t)(a + b), f[0]);
-                at[distance] = (int16_t)lk_mlkem_times((int16_t)(a - b), f[1]);
-            } else {
-                at[0] = (int16_t)lk_mlkem_combine(a, f[0], b, f[1]);
-                at[distance] = (int16_t)lk_mlkem_combine(a, f[2], b, f[3]);
-            }
-        }
-    }
-}
-
-void lk_mlkem_masked_forward_c(lk_mlkem_poly *poly, const lk_mlkem_masked_layer *layer) {
-    butterflies(poly, layer, SAME_OUTPUTS);
-}
-
-void lk_mlkem_masked_inverse_c(lk_mlkem_poly *poly, const lk_mlkem_masked_layer *layer) {
-    butterflies(poly, layer, SAME_INPUTS);
-}
-
-void lk_mlkem_masked_general_c(lk_mlkem_poly *poly, const lk_mlkem_masked_layer *layer) {
-    butterflies(poly, layer, GENERAL);
 }

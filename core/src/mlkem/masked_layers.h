@@ -7,17 +7,21 @@
  *     general    a f0 + b f1       a f2 + b f3       DIDO; SIDO forward; DISO inverse
  *
  * Bounds: inputs of `inverse` have |a| + |b| < 2^15. |output| <= 2 H for `forward`, else H. */
-#ifndef LK_MLKEM_NTT_MASKED_H
-#define LK_MLKEM_NTT_MASKED_H
+#ifndef LK_MLKEM_MASKED_LAYERS_H
+#define LK_MLKEM_MASKED_LAYERS_H
 
 #include "mlkem/ntt.h"
+
+#define LK_MLKEM_MINUS_ONE 128 /* 17^128 */
+
+typedef enum { LK_MLKEM_SAME_OUTPUTS, LK_MLKEM_SAME_INPUTS, LK_MLKEM_GENERAL } lk_mlkem_butterfly;
 
 /* The assembly loads these as four words. */
 typedef struct {
     const uint8_t *exponents; /* of f0, f1, ... for each run in turn */
     const lk_mlkem_factor *powers;
     uint32_t distance;
-    uint32_t run; /* butterflies in a row that share their factors; 1 only for `general` */
+    uint32_t run; /* butterflies in a row that share their factors; at least 2 */
 } lk_mlkem_masked_layer;
 
 typedef void lk_mlkem_masked_kernel(lk_mlkem_poly *poly, const lk_mlkem_masked_layer *layer);
@@ -25,5 +29,18 @@ typedef void lk_mlkem_masked_kernel(lk_mlkem_poly *poly, const lk_mlkem_masked_l
 lk_mlkem_masked_kernel lk_mlkem_masked_forward_c, lk_mlkem_masked_forward_m4;
 lk_mlkem_masked_kernel lk_mlkem_masked_inverse_c, lk_mlkem_masked_inverse_m4;
 lk_mlkem_masked_kernel lk_mlkem_masked_general_c, lk_mlkem_masked_general_m4;
+
+/* A layer of DIDO butterflies with a mask for each coefficient. Five words to the assembly. */
+typedef struct {
+    const uint8_t *in, *out; /* the exponents of the masks, before and after */
+    uint32_t distance;
+    const lk_mlkem_factor *powers;
+    const uint8_t *twiddle_exponents; /* one for each group */
+} lk_mlkem_fine_layer;
+
+typedef void lk_mlkem_fine_kernel(lk_mlkem_poly *poly, const lk_mlkem_fine_layer *layer);
+
+lk_mlkem_fine_kernel lk_mlkem_fine_forward_c, lk_mlkem_fine_forward_m4;
+lk_mlkem_fine_kernel lk_mlkem_fine_inverse_c, lk_mlkem_fine_inverse_m4;
 
 #endif
