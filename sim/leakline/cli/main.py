@@ -1,0 +1,61 @@
+"""The command's entry point. Command modules import heavy things only when they are called."""
+
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+from leakline import __version__
+from leakline.cli import baseline, environment, listing, reports, run
+from leakline.cli.signals import Stopped, stop_on_signals
+
+app = typer.Typer(
+    help="Gate Cortex-M4 code on correctness, cycles, constant time and simulated power leakage.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+app.command("run")(run.run)
+app.command("list")(listing.list_scenarios)
+app.command("report")(reports.report)
+app.command("merge")(reports.merge)
+app.command("compare")(reports.compare)
+app.add_typer(baseline.app, name="baseline")
+app.command("setup")(environment.setup)
+app.command("doctor")(environment.doctor)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"leakline {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool,
+        typer.Option("--version", help="Print the version.", callback=_show_version, is_eager=True),
+    ] = False,
+) -> None:
+    pass
+
+
+def main() -> None:
+    # No linear algebra here is large, and a pool of idle threads only slows the start.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    try:
+        with stop_on_signals():
+            app(prog_name="leakline")
+    except Stopped as stopped:
+        sys.exit(stopped.exit_status)
+    except Exception as error:
+        from leakline.cli.console import stderr
+        from leakline.report.terminal import error_lines, show
+        from leakline.runner.failures import explain
+
+        show(stderr(), *error_lines(explain(error)))
+        sys.exit(2)

@@ -1,0 +1,206 @@
+"""report.json. Every other report is drawn from this document and nothing else."""
+
+# ruff: noqa: RUF012  (pydantic copies mutable defaults)
+
+import json
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import (
+    ConfigDict,
+    Field,
+    JsonValue,
+    SerializerFunctionWrapHandler,
+    ValidationError,
+    model_serializer,
+)
+
+from leakline import __version__
+from leakline.errors import LeaklineError
+from leakline.gates.results import (
+    CorrectnessResult,
+    CyclesResult,
+    Finding,
+    GateResult,
+    LeakageResult,
+    Record,
+    TimingResult,
+    Verdict,
+)
+from leakline.paths import shown
+
+EXIT_STATUS: dict[Verdict, int] = {"pass": 0, "fail": 1, "error": 2, "skipped": 2}
+WORST_FIRST: tuple[Verdict, ...] = ("error", "fail", "pass", "skipped")
+
+
+class Gates(Record):
+    """The gates that ran. One that did not has no key in the file."""
+
+    correctness: CorrectnessResult | None = None
+    cycles: CyclesResult | None = None
+    timing: TimingResult | None = None
+    leakage: LeakageResult | None = None
+
+    def items(self) -> list[tuple[str, GateResult]]:
+        return [(name, result) for name, result in self if result is not None]
+
+    @model_serializer(mode="wrap")
+    def _without_absent(self, serialize: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        return {name: result for name, result in serialize(self).items() if result is not None}
+
+
+GATE_NAMES = tuple(Gates.model_fields)
+
+
+class FirmwareFacts(Record):
+    digest: str
+    compiler: str | None = None
+    core: str | None = None
+    board: str | None = None
+
+
+class SourceExcerpt(Record):
+    file: str
+    first_line: int
+    lines: list[str]
+
+
+class ListingRow(Record):
+    address: int
+    text: str
+
+
+class Listing(Record):
+    """Consecutive instructions of one function."""
+
+    function: str | None = None
+    rows: list[ListingRow]
+
+
+class Described(Record):
+    """What a scenario asks for, whether or not it ran."""
+
+    name: str
+    file: str | None = None
+    settings: dict[str, JsonValue] = {}  # its keys, with defaults filled in; empty if unreadable
+    model_digests: dict[str, str] = {}  # of the files of each leakage model
+
+
+class ScenarioReport(Described):
+    verdict: Verdict
+    message: str | None = None  # why no gate could run
+    gates: Gates = Gates()
+    gates_left_out: list[str] = []  # by --only
+    models_left_out: list[str] = []  # by the profile
+    cached: list[str] = []  # the gates whose result is that of an earlier run
+    firmware: FirmwareFacts | None = None
+    command: str | None = None  # reproduces this scenario
+    seconds: float = 0.0
+    sources: list[SourceExcerpt] = []  # around findings
+    listings: list[Listing] = []
+
+
+class LeftOut(Described):
+    by: Literal["profile", "-k", "--only"]
+
+
+class RunOptions(Record):
+    profile: str = "pr"
+    seed: int | None = None
+    traces: int | None = None
+    jobs: int | None = None
+    engine: str = "auto"
+    strict: bool = False
+    patterns: list[str] = []
+    only: list[str] = []
+    models: list[str] = []
+
+
+class Shard(Record):
+    number: int  # from 1
+    count: int
+    plan: dict[str, str]  # the scenarios of all shards, each with a digest of what it judges
+
+
+class Report(Record):
+    model_config = ConfigDict(validate_by_name=True, serialize_by_alias=True)
+
+    schema_version: Literal[1] = Field(default=1, alias="schema")
+    verdict: Verdict
+    errors: list[str] = []  # those that belong to no scenario
+    version: str = __version__
+    command: str | None = None
+    started: str | None = None  # ISO 8601, in UTC
+    seconds: float = 0.0
+    options: RunOptions = RunOptions()
+    shard: Shard | None = None
+    scenarios: list[ScenarioReport]
+    left_out: list[LeftOut] = []
+
+    @property
+    def exit_status(self) -> int:
+        return EXIT_STATUS[self.verdict]
+
+    def counts(self) -> Counter[Verdict]:
+        return Counter(scenario.verdict for scenario in self.scenarios)
+
+    def worst_first(self) -> list[ScenarioReport]:
+        return sorted(self.scenarios, key=lambda scenario: WORST_FIRST.index(scenario.verdict))
+
+    def to_json(self) -> str:
+        # The points of a plot would otherwise take four lines each.
+        pair = r"\[\n +([-+.\deE]+),\n +([-+.\deE]+)\n +\]"
+        return re.sub(pair, r"[\1, \2]", self.model_dump_json(indent=1)) + "\n"
+
+
+def worst(verdicts: Iterable[Verdict]) -> Verdict:
+    """The verdict of a whole. With no part at all, nothing was judged."""
+    return min(verdicts, key=WORST_FIRST.index, default="error")
+
+
+def conclude(scenarios: Sequence[ScenarioReport], errors: Sequence[str], **facts: Any) -> Report:
+    """The report of these scenarios, with the verdict that follows from them."""
+    verdict = worst(scenario.verdict for scenario in scenarios)
+    if not errors and (not scenarios or verdict == "skipped"):
+        errors = ["no gate was judged"]
+    return Report(
+        verdict="error" if errors else verdict,
+        errors=list(errors),
+        scenarios=list(scenarios),
+        **facts,
+    )
+
+
+def findings_of(result: GateResult) -> list[Finding]:
+    return list(getattr(result, "findings", ()))
+
+
+def read_report(path: Path) -> Report:
+    """Read report.json, given itself or its directory."""
+    file = path / "report.json" if path.is_dir() else path
+    try:
+        content = json.loads(file.read_bytes())
+    except OSError as error:
+        raise LeaklineError(f"cannot be read: {error.strerror}", file=shown(file)) from error
+    except (ValueError, RecursionError) as error:
+        raise LeaklineError(f"is not JSON: {error}", file=shown(file)) from error
+    if not isinstance(content, dict) or content.get("schema") != 1:
+        raise LeaklineError("is not a leakline report of schema 1", file=shown(file))
+    try:
+        report = Report.model_validate(content)
+    except ValidationError as error:
+        raise LeaklineError(f"is damaged: {first_problem(error)}", file=shown(file)) from error
+    if report.verdict != conclude(report.scenarios, report.errors).verdict:
+        raise LeaklineError(
+            "is damaged: its verdict is not that of its scenarios", file=shown(file)
+        )
+    return report
+
+
+def first_problem(error: ValidationError) -> str:
+    problem = error.errors()[0]
+    place = ".".join(map(str, problem["loc"]))
+    return f"{place}: {problem['msg']}" if place else problem["msg"]

@@ -1,0 +1,48 @@
+"""The directory that --out names."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from leakline.errors import LeaklineError
+from leakline.paths import shown, write_atomically
+from leakline.report.document import Report
+from leakline.report.html import render_html
+from leakline.report.junit import render_junit
+from leakline.report.sarif import render_sarif
+from leakline.report.summary import render_summary
+
+RENDERERS: dict[str, Callable[[Report], str]] = {
+    "report.json": Report.to_json,
+    "report.html": render_html,
+    "summary.md": render_summary,
+    "report.sarif": render_sarif,
+    "junit.xml": render_junit,
+}
+
+
+@contextmanager
+def writing_to(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise LeaklineError(f"cannot be written: {error.strerror}", file=shown(path)) from error
+
+
+def write_file(path: Path, text: str) -> None:
+    with writing_to(path):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        write_atomically(path, text)
+
+
+def clear_reports(directory: Path) -> None:
+    """Remove an earlier run's reports, so that none can be taken for this run's."""
+    with writing_to(directory):
+        directory.mkdir(parents=True, exist_ok=True)
+        for name in RENDERERS:
+            (directory / name).unlink(missing_ok=True)
+
+
+def write_reports(report: Report, directory: Path) -> None:
+    for name, render in RENDERERS.items():
+        write_file(directory / name, render(report))

@@ -1,0 +1,131 @@
+"""report.sarif, for code scanning."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+from urllib.parse import quote
+
+from leakline.gates.results import Finding, Leak, Place
+from leakline.report import wording
+from leakline.report.document import GATE_NAMES, Report
+from leakline.report.text import clipped, one_line, visible
+
+# GitHub keeps 5,000 results and 100 locations of each, and takes 10 MB after compression.
+RESULT_LIMIT = 5000
+LOCATION_LIMIT = 20
+SIZE_LIMIT = 9_000_000
+
+Json = dict[str, Any]
+
+_RULES = {
+    "correctness": (
+        "The routine gives a wrong result or breaks its caller's state",
+        "Make the outputs equal the reference, restore callee-saved registers and SP, and write "
+        "only to the routine's own buffers.",
+    ),
+    "cycles": (
+        "The routine is over a budget",
+        "Use the per-function profile in report.html to find where the cycles go.",
+    ),
+    "timing": (
+        "A secret decides a branch, an address or a division",
+        "Replace it with arithmetic that takes the same time for every value.",
+    ),
+    "leakage": (
+        "Simulated power consumption depends on a secret",
+        "Keep the shares of one value from meeting in a register, on a bus or in memory.",
+    ),
+}
+
+
+def render_sarif(report: Report) -> str:
+    results = list(_results(report))
+    kept, room = [], SIZE_LIMIT
+    for result in results[:RESULT_LIMIT]:
+        room -= len(json.dumps(result))
+        if room < 0:
+            break
+        kept.append(result)
+    notes = [
+        ("error", f"{who}: {what}" if who else what) for who, what in wording.grouped_errors(report)
+    ]
+    if rest := len(results) - len(kept):
+        notes.insert(0, ("warning", f"{rest:,} more results are in report.json"))
+    run = {
+        "tool": {
+            "driver": {
+                "name": "leakline",
+                "version": report.version,
+                "rules": [_rule(gate) for gate in GATE_NAMES],
+            }
+        },
+        "invocations": [
+            {
+                "executionSuccessful": report.exit_status != 2,
+                "exitCode": report.exit_status,
+                "toolExecutionNotifications": [
+                    {"level": level, "message": _message(text)} for level, text in notes[:50]
+                ],
+            }
+        ],
+        "results": kept,
+    }
+    schema = "https://json.schemastore.org/sarif-2.1.0.json"
+    return json.dumps({"$schema": schema, "version": "2.1.0", "runs": [run]}) + "\n"
+
+
+def _rule(gate: str) -> Json:
+    meaning, advice = _RULES.get(gate, (f"The {gate} gate failed", "See report.html."))
+    return {
+        "id": gate,
+        "shortDescription": {"text": meaning},
+        "fullDescription": {"text": f"{meaning}. {wording.LIMITS}"},
+        "help": {"text": advice},
+        "defaultConfiguration": {"level": "error"},
+    }
+
+
+def _results(report: Report) -> Iterator[Json]:
+    """One for each gate, line and component, however many scenarios run that line."""
+    groups: dict[object, tuple[str, Finding, Place, list[str]]] = {}
+    for scenario in report.scenarios:
+        for gate, result in scenario.gates.items():
+            findings = wording.faults(result)
+            if result.verdict == "fail" and not findings:
+                findings = [Finding(message=wording.gate_summary(result))]
+            for finding in findings:
+                place = finding if finding.file else Place(file=scenario.file)
+                kind = finding.component if isinstance(finding, Leak) else finding.message
+                key = (gate, place.file, place.line or (scenario.name, finding.address), kind)
+                groups.setdefault(key, (gate, finding, place, []))[3].append(scenario.name)
+    for gate, finding, place, names in groups.values():
+        related = [("called from here", caller) for caller in reversed(finding.stack)]
+        if isinstance(finding, Leak):
+            others = filter(None, [finding.earlier, *finding.partners])
+            related = [("the other instruction", other) for other in others] + related
+        scenarios = wording.some_of(list(dict.fromkeys(names)))
+        yield {
+            "ruleId": gate,
+            "level": "error",
+            "message": _message(f"{wording.finding_text(finding)}\nscenario: {scenarios}"),
+            "locations": [_location(place)],
+            "relatedLocations": [
+                {"id": number, "message": {"text": label}, **_location(other)}
+                for number, (label, other) in enumerate(related[:LOCATION_LIMIT], 1)
+                if other.file
+            ],
+        }
+
+
+def _location(place: Place) -> Json:
+    file = one_line(place.file or "report.json")
+    uri = f"file://{quote(file)}" if file.startswith("/") else quote(file)
+    region = {"startLine": max(1, place.line or 1)}
+    return {"physicalLocation": {"artifactLocation": {"uri": uri}, "region": region}}
+
+
+def _message(text: str) -> Json:
+    # In SARIF's plain text, brackets make a link and braces a placeholder.
+    escaped = re.sub(r"[\\\[\]]", r"\\\g<0>", clipped(visible(text), 2000))
+    return {"text": escaped.replace("{", "{{").replace("}", "}}")}

@@ -1,0 +1,94 @@
+"""summary.md, for a job summary or a pull request's comment."""
+
+from collections.abc import Iterator
+
+from leakline.gates.results import Finding, GateResult, Verdict
+from leakline.report import wording
+from leakline.report.document import GATE_NAMES, Report, ScenarioReport
+from leakline.report.text import counted, fitting, markdown, markdown_block, markdown_code
+
+# With a comparison and a baseline check, it still fits in one comment of 65,536 characters.
+SIZE_LIMIT = 40_000
+PROBLEMS_SIZE = 20_000
+FINDINGS_PER_GATE = 3
+OPEN_ROWS = 15
+MARKS: dict[Verdict, str] = {"pass": "✅", "fail": "❌", "error": "⚠️", "skipped": "⏭️"}
+
+
+def render_summary(report: Report) -> str:
+    parts = [f"## {MARKS[report.verdict]} leakline: {wording.headline(report)}"]
+    problems = list(_problems(report))
+    parts += (kept := fitting(problems, PROBLEMS_SIZE))
+    if rest := len(problems) - len(kept):
+        parts.append(f"… and {counted(rest, 'more problem')}, in report.html.")
+    closing = [markdown(" ".join(wording.scope(report)), 1000), _footer(report)]
+    room = SIZE_LIMIT - len("\n\n".join(parts + closing).encode()) - 200
+    if report.scenarios:
+        parts.append(_scenario_table(report, room))
+    return "\n\n".join(filter(None, parts + closing)) + "\n"
+
+
+def table(header: list[str], rows: list[list[str]], size: int) -> str:
+    """As many rows as fit in `size` bytes. Cells are Markdown already."""
+    lines = [f"| {' | '.join(row)} |" for row in [header, ["---"] * len(header), *rows]]
+    kept = fitting(lines, size - 50)
+    rest = f"\n\n… and {len(lines) - len(kept):,} more." if len(kept) < len(lines) else ""
+    return "\n".join(kept) + rest
+
+
+def folded(title: str, body: str) -> str:
+    return f"<details><summary>{title}</summary>\n\n{body}\n\n</details>"
+
+
+def _problems(report: Report) -> Iterator[str]:
+    for subject, message in wording.grouped_errors(report):
+        title = f"{markdown(subject)} could not be judged" if subject else "The run has an error"
+        yield f"### {MARKS['error']} {title}\n\n{markdown_block(message)}"
+    for scenario in report.scenarios:
+        failed = [(gate, r) for gate, r in scenario.gates.items() if r.verdict == "fail"]
+        if failed:
+            parts = [f"### {MARKS['fail']} {markdown(scenario.name)}"]
+            parts += [_failed_gate(gate, result) for gate, result in failed]
+            parts += [markdown_block(scenario.command)] if scenario.command else []
+            yield "\n\n".join(parts)
+
+
+def _failed_gate(gate: str, result: GateResult) -> str:
+    findings = wording.faults(result)
+    lines = [f"**{gate}**: {markdown(wording.gate_summary(result))}", ""]
+    lines += map(_finding, findings[:FINDINGS_PER_GATE])
+    if rest := len(findings[FINDINGS_PER_GATE:]) + wording.omitted(result):
+        lines.append(f"- … and {rest:,} more")
+    return "\n".join(lines).rstrip()
+
+
+def _finding(finding: Finding) -> str:
+    place = wording.where(finding)
+    lines = [f"- {markdown_code(place) if place else 'Finding'}: {markdown(finding.message)}"]
+    for label, text in wording.particulars(finding):
+        lines.append(f"  - {label}: {markdown(text) if label == 'repair' else markdown_code(text)}")
+    return "\n".join(lines[:12])
+
+
+def _scenario_table(report: Report, size: int) -> str:
+    header = ["", "Scenario", *(gate.capitalize() for gate in GATE_NAMES)]
+    rows = [
+        [MARKS[scenario.verdict], markdown(scenario.name, 80)]
+        + [_cell(scenario, gate) for gate in GATE_NAMES]
+        for scenario in report.worst_first()
+    ]
+    body = table(header, rows, size)
+    return body if len(rows) <= OPEN_ROWS else folded(f"All {len(rows):,} scenarios", body)
+
+
+def _cell(scenario: ScenarioReport, gate: str) -> str:
+    result: GateResult | None = getattr(scenario.gates, gate)
+    if result is None:
+        return ""
+    return f"{MARKS[result.verdict]} {markdown(wording.key_figures(result), 100)}".strip()
+
+
+def _footer(report: Report) -> str:
+    compilers = sorted({s.firmware.compiler or "" for s in report.scenarios if s.firmware} - {""})
+    facts = [f"leakline {report.version}", f"profile {report.options.profile}", *compilers[:3]]
+    return f"<sub>{markdown(', '.join(facts))}. {wording.LIMITS}</sub>"

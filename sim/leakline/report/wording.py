@@ -1,0 +1,223 @@
+"""The sentences that all reports share. They are plain text: each format escapes them."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from leakline.gates.results import (
+    CyclesResult,
+    Declaration,
+    Finding,
+    GateResult,
+    Leak,
+    LeakageResult,
+    Place,
+    Verdict,
+)
+from leakline.report.document import Report, ScenarioReport, findings_of
+from leakline.report.text import counted
+
+LIMITS = (
+    "Leakage is simulated and cycles are modelled. A pass holds for these models, traces and "
+    "compiler; it is not a measurement of a device."
+)
+_OUTCOMES: dict[Verdict, str] = {
+    "fail": "failed",
+    "error": "could not be judged",
+    "pass": "passed",
+    "skipped": "skipped",
+}
+
+
+def headline(report: Report) -> str:
+    counts, total = report.counts(), len(report.scenarios)
+    if not total:
+        return "Nothing was judged"
+    if len(counts) == 1:
+        sentence = f"{counted(total, 'scenario')} {_OUTCOMES[report.scenarios[0].verdict]}"
+    else:
+        parts = [f"{counts[v]:,} {outcome}" for v, outcome in _OUTCOMES.items() if counts[v]]
+        sentence = f"{counted(total, 'scenario')}: {', '.join(parts)}"
+    return f"{sentence}, but the run is incomplete" if report.errors else sentence
+
+
+def scope(report: Report) -> list[str]:
+    """What the verdict does not cover, and what was not worked out afresh."""
+    notes = []
+    if report.shard:
+        notes.append(f"This is shard {report.shard.number} of {report.shard.count}.")
+    for by, number in Counter(entry.by for entry in report.left_out).items():
+        cause = f"The profile {report.options.profile}" if by == "profile" else by
+        notes.append(f"{cause} left out {counted(number, 'scenario')}.")
+    if number := sum(len(scenario.gates_left_out) for scenario in report.scenarios):
+        notes.append(f"--only left out {counted(number, 'gate')}.")
+    if models := sorted({m for scenario in report.scenarios for m in scenario.models_left_out}):
+        notes.append(f"The profile {report.options.profile} left out tests of {some_of(models)}.")
+    results = [result for scenario in report.scenarios for _, result in scenario.gates.items()]
+    if number := sum(len(skips(result)) for result in results):
+        notes.append(f"Gates or models skipped: {number:,}.")
+    if number := sum(len(scenario.cached) for scenario in report.scenarios):
+        notes.append(f"{number:,} of {counted(len(results), 'result')} came from the cache.")
+    return notes
+
+
+def skips(result: GateResult) -> list[str]:
+    if result.verdict == "skipped":
+        return [result.message or "skipped"]
+    models = result.skipped_models if isinstance(result, LeakageResult) else {}
+    return [f"the model {model} was skipped: {reason}" for model, reason in models.items()]
+
+
+def gate_summary(result: GateResult) -> str:
+    if result.verdict == "error":
+        return _OUTCOMES["error"]
+    if result.message:
+        return result.message
+    if isinstance(result, CyclesResult) and result.cycles is not None:
+        return counted(result.cycles, "cycle")
+    findings = findings_of(result)
+    return counted(len(findings), "finding") if findings else _OUTCOMES[result.verdict]
+
+
+def caveats(result: GateResult) -> list[str]:
+    """The limits of one verdict."""
+    notes = []
+    if result.engine_reason:
+        notes.append(f"ran in {result.engine}: {result.engine_reason}")
+    if isinstance(result, LeakageResult) and result.verdict != "skipped":
+        notes += skips(result) + result.notes
+    return notes
+
+
+def faults(result: GateResult) -> list[Finding]:
+    """The findings that someone must act on, unlike the leaks of an unprotected baseline."""
+    expected = isinstance(result, LeakageResult) and result.expect == "leak"
+    return [] if expected or result.verdict == "pass" else findings_of(result)
+
+
+def omitted(result: GateResult) -> int:
+    return result.findings_omitted if isinstance(result, LeakageResult) else 0
+
+
+def location(place: Place) -> str:
+    if place.file:
+        return place.file if place.line is None else f"{place.file}:{place.line}"
+    return "" if place.address is None else f"{place.address:#010x}"
+
+
+def where(place: Place) -> str:
+    return " in ".join(part for part in (location(place), place.function) if part)
+
+
+def instruction_at(place: Place) -> str:
+    return f"{place.instruction}  ({where(place)})" if place.instruction else where(place)
+
+
+def particulars(finding: Finding) -> Iterator[tuple[str, str]]:
+    """What is known of a finding besides its place and message, as labelled values."""
+    if finding.instruction:
+        yield "instruction", finding.instruction
+    if isinstance(finding, Leak):
+        yield "component", f"{finding.component} of {finding.model}, t = {t_value(finding.t)}"
+        if finding.earlier:
+            yield "collides with", instruction_at(finding.earlier)
+        for partner in finding.partners:
+            yield "together with", instruction_at(partner)
+    for caller in reversed(finding.stack):
+        yield "called from", where(caller)
+    if finding.count > 1:
+        yield "seen", counted(finding.count, "time")
+    if finding.repair:
+        yield "repair", finding.repair
+
+
+def finding_text(finding: Finding) -> str:
+    return "\n".join([finding.message, *(f"{key}: {text}" for key, text in particulars(finding))])
+
+
+def errors_of(scenario: ScenarioReport) -> list[str]:
+    """Why a scenario could not be judged. One fault often stops several gates: it stands once."""
+    messages = [scenario.message] if scenario.message else []
+    for _, result in scenario.gates.items():
+        if result.verdict == "error":
+            messages.append(result.message or _OUTCOMES["error"])
+    return list(dict.fromkeys(messages))
+
+
+def grouped_errors(report: Report) -> list[tuple[str, str]]:
+    """Each distinct error, after the scenarios that it stopped (none for the run's own)."""
+    stopped: dict[str, list[str]] = {message: [] for message in report.errors}
+    for scenario in report.scenarios:
+        for message in errors_of(scenario):
+            stopped.setdefault(message, []).append(scenario.name)
+    return [(some_of(names), message) for message, names in stopped.items()]
+
+
+def some_of(names: list[str], limit: int = 3) -> str:
+    rest = f" and {len(names) - limit:,} more" if len(names) > limit else ""
+    return ", ".join(names[:limit]) + rest
+
+
+def duration(seconds: float) -> str:
+    minutes, rest = divmod(round(seconds), 60)
+    return f"{minutes} min {rest} s" if minutes else f"{seconds:.1f} s"
+
+
+def key_figures(result: GateResult) -> str:
+    """A few words for a table's cell."""
+    if result.verdict in ("error", "skipped"):
+        return ""
+    if isinstance(result, CyclesResult) and result.cycles is not None:
+        budget = "" if result.budget is None else f" of {result.budget:,}"
+        engine = f" ({result.engine})" if result.engine_reason else ""
+        return f"{result.cycles:,}{budget}{engine}"
+    if isinstance(result, LeakageResult) and result.max_t is not None:
+        prefix = "expected leak: " if result.expect == "leak" else ""
+        models = " ".join(result.models)
+        return f"{prefix}t {t_value(result.max_t)}, {result.traces:,} traces, {models}"
+    findings = findings_of(result)
+    return counted(len(findings), "finding") if findings else ""
+
+
+def t_value(t: float) -> str:
+    return f"{t:.1f}" if abs(t) < 1000 else f"{t:,.0f}" if abs(t) < 1e6 else f"{t:.0e}"
+
+
+def run_facts(report: Report) -> list[tuple[str, str]]:
+    options = report.options
+    compilers = {s.firmware.compiler for s in report.scenarios if s.firmware}
+    facts = {
+        "Profile": options.profile + (", strict" if options.strict else ""),
+        "Seed": options.seed,
+        "Traces set to": options.traces and f"{options.traces:,}",
+        "Models set to": ", ".join(options.models),
+        "Compiler": some_of(sorted(filter(None, compilers))),
+        "Started": report.started and report.started.replace("T", " ").replace("+00:00", " UTC"),
+        "Took": duration(report.seconds),
+        "leakline": report.version,
+    }
+    return [(label, str(value)) for label, value in facts.items() if value not in (None, "")]
+
+
+def scenario_facts(scenario: ScenarioReport) -> list[tuple[str, str]]:
+    firmware = scenario.firmware
+    facts = {
+        "File": scenario.file,
+        "Function": scenario.settings.get("function"),
+        "Shares": scenario.settings.get("shares"),
+        "Board": firmware and firmware.board,
+        "Core": firmware and firmware.core,
+        "Compiler": firmware and firmware.compiler,
+        "Firmware": firmware and firmware.digest[:12],
+        "Left out": ", ".join(scenario.gates_left_out + scenario.models_left_out),
+    }
+    return [(label, str(value)) for label, value in facts.items() if value]
+
+
+def declarations(scenario: ScenarioReport) -> list[Declaration]:
+    """What any of its gates was told to treat as public."""
+    distinct = {
+        (where(declaration), declaration.reason, declaration.bytes): declaration
+        for _, result in scenario.gates.items()
+        for declaration in getattr(result, "declassified", ())
+    }
+    return list(distinct.values())

@@ -1,0 +1,1 @@
+"""Selects scenarios, takes each through its gates, and gathers the report."""

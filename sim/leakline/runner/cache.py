@@ -1,0 +1,54 @@
+"""Results of earlier runs, by a key that covers everything that decides a result."""
+
+import contextlib
+import hashlib
+import time
+from pathlib import Path
+from typing import TypeVar
+
+from leakline.gates.results import GateResult
+from leakline.paths import cache_directory, write_atomically
+from leakline.report.wording import skips
+
+Result = TypeVar("Result", bound=GateResult)
+
+UNUSED_SECONDS = 30 * 24 * 3600
+
+
+def load(key: str, kind: type[Result]) -> Result | None:
+    """The stored result, unless it is missing or damaged."""
+    try:
+        entry = _entry(key)
+        checksum, _, body = entry.read_text(encoding="utf-8").partition("\n")
+        if checksum != _checksum(key, body):
+            return None
+        result = kind.model_validate_json(body)
+    except (OSError, ValueError):
+        return None
+    with contextlib.suppress(OSError):
+        entry.touch()
+    return result
+
+
+def store(key: str, result: GateResult) -> None:
+    """Errors and skips are not kept: they may depend on the machine."""
+    if result.verdict == "error" or skips(result):
+        return
+    body = result.model_dump_json()
+    with contextlib.suppress(OSError):
+        write_atomically(_entry(key), f"{_checksum(key, body)}\n{body}")
+
+
+def prune() -> None:
+    with contextlib.suppress(OSError):
+        for entry in cache_directory("results").glob("*.result"):
+            if time.time() - entry.stat().st_mtime > UNUSED_SECONDS:
+                entry.unlink(missing_ok=True)
+
+
+def _entry(key: str) -> Path:
+    return cache_directory("results") / f"{key}.result"
+
+
+def _checksum(key: str, body: str) -> str:
+    return hashlib.sha256((key + body).encode()).hexdigest()

@@ -1,0 +1,184 @@
+"""One scenario through its gates."""
+
+import importlib
+import shlex
+import time
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from dataclasses import asdict
+from functools import cached_property
+from pathlib import Path
+from types import TracebackType
+from typing import TYPE_CHECKING, Any, Self
+
+from leakline.errors import LeaklineError
+from leakline.firmware.elf import Firmware
+from leakline.gates.context import Options, Subject
+from leakline.gates.results import (
+    CorrectnessResult,
+    CyclesResult,
+    GateResult,
+    LeakageResult,
+    TimingResult,
+)
+from leakline.paths import shown
+from leakline.report.document import FirmwareFacts, Gates, ScenarioReport, worst
+from leakline.report.wording import skips
+from leakline.runner import cache, excerpts, fingerprint
+from leakline.runner.failures import explain
+from leakline.runner.selection import gates_of
+from leakline.runner.settings import settings_of
+from leakline.scenario.schema import Scenario
+
+if TYPE_CHECKING:
+    from leakline.engines.renode import Renode
+
+Progress = Callable[[str, int, int], None]  # label, done, total
+
+# In the order in which they run. Cycles come last, so that Renode starts up behind the others.
+RESULT_TYPES: dict[str, type[GateResult]] = {
+    "correctness": CorrectnessResult,
+    "timing": TimingResult,
+    "leakage": LeakageResult,
+    "cycles": CyclesResult,
+}
+
+
+class Judge:
+    """Judges scenarios under one set of options, with one Renode for all. Use it in `with`."""
+
+    def __init__(self, options: Options | None = None, *, use_cache: bool = True) -> None:
+        self.options = options or Options()
+        self._use_cache = use_cache
+        self._resources = ExitStack()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(
+        self,
+        kind: type[BaseException] | None,
+        error: BaseException | None,
+        traceback: TracebackType | None,
+    ) -> None:
+        self._resources.__exit__(kind, error, traceback)
+
+    def judge(
+        self, scenario: Scenario, only: Sequence[str] = (), progress: Progress | None = None
+    ) -> ScenarioReport:
+        """Whatever goes wrong, short of an interruption, becomes the verdict `error`."""
+        began = time.monotonic()
+        gates = gates_of(scenario, only)
+        report = ScenarioReport(
+            name=scenario.name,
+            file=shown(scenario.file),
+            verdict="error",
+            gates_left_out=[gate for gate in gates_of(scenario) if gate not in gates],
+            models_left_out=self._models_left_out(scenario) if "leakage" in gates else [],
+            command=self._command(scenario, only),
+        )
+        try:
+            report.settings = settings_of(scenario)
+            report.model_digests = fingerprint.model_digests(scenario)
+            if gates:
+                self._fill(report, scenario, gates, progress or (lambda label, done, total: None))
+                report.verdict = worst(result.verdict for _, result in report.gates.items())
+            else:
+                report.message = (
+                    f"{report.file}: there is no gate to run: add a secret argument, or a "
+                    "[correctness], [cycles] or [leakage] table"
+                )
+        except (Exception, SystemExit) as error:
+            report.message = explain(error)
+        report.seconds = round(time.monotonic() - began, 3)
+        return report
+
+    def _fill(
+        self, report: ScenarioReport, scenario: Scenario, gates: list[str], progress: Progress
+    ) -> None:
+        progress("building", 0, 0)
+        subject = Subject(scenario, self.options, progress)
+        firmware = subject.firmware
+        report.firmware = FirmwareFacts(
+            digest=firmware.digest,
+            compiler=firmware.compiler,
+            core=firmware.core,
+            board=firmware.board.name,
+        )
+        keys = {gate: self._key(gate, scenario, firmware) for gate in gates}
+        results = {
+            gate: result
+            for gate, key in keys.items()
+            if key and (result := cache.load(key, RESULT_TYPES[gate]))
+        }
+        report.cached = list(results)
+        if "cycles" in gates and "cycles" not in results:
+            self._renode.start()
+
+        for gate in RESULT_TYPES:
+            if gate in gates and gate not in results:
+                progress(gate, 0, 0)
+                results[gate] = self._run_gate(gate, subject)
+                key = keys[gate]
+                # A file that was edited meanwhile must not inherit this result.
+                if key and key == self._key(gate, scenario, firmware):
+                    cache.store(key, results[gate])
+        report.gates = Gates.model_validate(results)
+        places = excerpts.places_of(report.gates)
+        report.sources = excerpts.source_excerpts(places)
+        report.listings = excerpts.listings(places, firmware)
+
+    def _run_gate(self, gate: str, subject: Subject) -> GateResult:
+        began = time.monotonic()
+        kind = RESULT_TYPES[gate]
+        try:
+            module = importlib.import_module(f"leakline.gates.{gate}")
+            extra = [self._renode] if gate == "cycles" else []
+            # Validated once more, because assignment could have let a NaN in.
+            result = kind.model_validate(module.judge(subject, *extra).model_dump())
+        except (Exception, SystemExit) as error:
+            result = kind(verdict="error", message=explain(error))
+        if self.options.strict and result.verdict != "error" and (skipped := skips(result)):
+            result.verdict = "error"
+            result.message = f"--strict allows no skip in the {gate} gate: {'; '.join(skipped)}"
+        result.seconds = round(time.monotonic() - began, 3)
+        return result
+
+    def _key(self, gate: str, scenario: Scenario, firmware: Firmware) -> str | None:
+        """None if the cache is off, or a file is missing: the gate that needs it will say so."""
+        if not self._use_cache:
+            return None
+        try:
+            tools = self._renode.identity() if gate == "cycles" else None
+            return fingerprint.result_key(gate, scenario, firmware, self.options, tools)
+        except (LeaklineError, OSError):
+            return None
+
+    @cached_property
+    def _renode(self) -> "Renode":
+        from leakline.engines.renode import Renode
+
+        return self._resources.enter_context(Renode())
+
+    def _models_left_out(self, scenario: Scenario) -> list[str]:
+        if scenario.leakage is None:
+            return []
+        run = scenario.leakage.traces_by_model(self.options.profile)
+        return [Path(model).stem for model in scenario.leakage.models if model not in run]
+
+    def _command(self, scenario: Scenario, only: Sequence[str]) -> str:
+        file = shown(scenario.file)
+        words = ["leakline", "run", f"./{file}" if file.startswith("-") else file]
+        words += ["-k", scenario.name, *option_words(self.options)]
+        return shlex.join(words + (["--only", ",".join(only)] if only else []))
+
+
+def option_words(options: Options) -> list[str]:
+    """The command-line options that differ from the defaults and can change a result."""
+    defaults: dict[str, Any] = asdict(Options())
+    words = []
+    for name, value in asdict(options).items():
+        if value != defaults[name] and name not in fingerprint.UNREAD_OPTIONS:
+            flag = f"--{name.replace('_', '-')}"
+            words += [flag] if value is True else [flag, str(value)]
+    return words

@@ -1,0 +1,44 @@
+"""Splitting a selection over machines."""
+
+from collections.abc import Mapping
+
+from leakline.scenario.schema import Profile, Scenario
+
+# Rough rates on one core. Only their ratios matter.
+OVERHEAD_SECONDS = 0.5
+LEAKAGE_INSTRUCTIONS_PER_SECOND = 300e6
+SINGLE_RUN_INSTRUCTIONS_PER_SECOND = 1e6
+INSTRUCTIONS_PER_ARGUMENT_BYTE = 20
+
+
+def estimate_seconds(
+    scenario: Scenario, gates: list[str], profile: Profile, traces: int | None
+) -> float:
+    """From the scenario file alone, so that every machine arrives at the same split."""
+    instructions = _estimate_instructions(scenario)
+    seconds = OVERHEAD_SECONDS + len(gates) * instructions / SINGLE_RUN_INSTRUCTIONS_PER_SECOND
+    if "leakage" in gates and (leakage := scenario.leakage):
+        total = sum(traces or count for count in leakage.traces_by_model(profile).values())
+        given = all(arg.fixed is not None for arg in scenario.args if arg.role == "secret")
+        tests = 1 if given else 2
+        partners = 1 if leakage.order == 1 else min(instructions, leakage.window or 500)
+        seconds += tests * total * instructions * partners / LEAKAGE_INSTRUCTIONS_PER_SECOND
+    return seconds
+
+
+def _estimate_instructions(scenario: Scenario) -> int:
+    if scenario.cycles and scenario.cycles.budget:
+        return min(scenario.cycles.budget, scenario.max_instructions)
+    size = sum(arg.type.size * (scenario.shares**2 if arg.sharing else 1) for arg in scenario.args)
+    return min(size * INSTRUCTIONS_PER_ARGUMENT_BYTE, scenario.max_instructions)
+
+
+def split(costs: Mapping[str, float], count: int) -> list[set[str]]:
+    """Dearest first, each to the shard that has least so far."""
+    shards: list[set[str]] = [set() for _ in range(count)]
+    loads = [0.0] * count
+    for name in sorted(costs, key=lambda name: (-costs[name], name)):
+        lightest = loads.index(min(loads))
+        shards[lightest].add(name)
+        loads[lightest] += costs[name]
+    return shards

@@ -1,0 +1,120 @@
+import random
+import re
+
+import pytest
+
+from leakline.gates.results import Span
+from leakline.report import plots
+from leakline.report.html import render_html
+from support.browser import evaluate
+from support.reports import broken, hostile_report, leak, leakage_test, report, scenario
+
+
+def written(document, directory):
+    page = directory / "report.html"
+    page.write_text(render_html(document), encoding="utf-8")
+    return page
+
+
+def test_thinning_keeps_lone_peaks_of_both_signs():
+    rng = random.Random(1)
+    points = [(position, rng.gauss(0, 1)) for position in range(50_000)]
+    peaks = [(0, 9.0), (20_000, -12.0), (20_001, 8.0), (49_999, 7.0)]
+    for peak in peaks:
+        points[peak[0]] = peak
+    kept = plots.thinned(points, 200)
+    assert len(kept) <= 200 and set(peaks) <= set(kept) <= set(points)
+
+
+@pytest.mark.parametrize("peak", [5.6, -7.0, 61.2, 1e12])
+def test_a_peak_is_drawn_at_its_place_beyond_the_threshold(peak):
+    plot = plots.trace_plot(leakage_test(3000, peak), 360)
+    ((x, y),) = re.findall(r"M([\d.]+) \d+V(\d+)", plot.alarms)
+    assert float(x) == pytest.approx(plot.width * 2 / 3, abs=1)
+    upper, lower = plot.thresholds
+    assert (0 <= int(y) <= upper) if peak > 0 else (lower <= int(y) <= plot.height)
+    assert all(upper < int(y) < lower for y in re.findall(r"V(\d+)", plot.line))
+
+
+def test_many_short_calls_become_few_bands():
+    test = leakage_test(10)
+    test.functions = [
+        Span(function=function, first=10 * call + first, last=10 * call + last)
+        for call in range(2000)
+        for function, first, last in [("loop", 0, 0), ("butterfly", 1, 9)]
+    ]
+    assert [band.function for band in plots.trace_plot(test, 720).bands] == ["butterfly"]
+
+
+@pytest.mark.parametrize("document", [report(), report(broken())])
+def test_a_run_without_results_has_a_page(document):
+    assert 'class="banner error"' in render_html(document)
+
+
+def test_400_long_failing_scenarios_stay_under_20_mb_with_their_peaks():
+    one = scenario(
+        leaks=[leak(line) for line in range(10, 40)], tests=[leakage_test(1500, 61.2, 300)] * 4
+    )
+    page = render_html(report(*(one.model_copy(update={"name": f"s{n}"}) for n in range(400))))
+    assert len(page.encode()) < 20_000_000
+    sections = page.split('class="card scenario"')[1:]
+    assert len(sections) == 400
+    assert all('class="alarms"' in section and "source 10" in section for section in sections)
+
+
+def test_the_page_works_in_a_browser(tmp_path):
+    document = report(
+        scenario("ntt-10", cycles=900),
+        scenario("ntt-9", cycles=10_000),
+        scenario("sec-and", leaks=[leak()]),
+        broken(),
+    )
+    seen = evaluate(
+        written(document, tmp_path),
+        """
+        const all = (query) => [...document.querySelectorAll(query)];
+        const shown = (query) => all(query).filter((element) => element.checkVisibility());
+        const texts = (query) => shown(query).map((element) => element.textContent);
+        const names = () => texts("#overview a");
+        const set = (id, value, event) => {
+          document.getElementById(id).value = value;
+          document.getElementById(id).dispatchEvent(new window.Event(event));
+        };
+        const seen = {
+          title: texts("h1"), first: names(), culprits: texts("pre .culprit"),
+          partners: texts("pre .partner"), plots: shown("svg").length,
+          fetched: window.performance.getEntriesByType("resource").length,
+          overflows: document.body.scrollWidth > window.innerWidth,
+        };
+        all("#overview th")[3].click(); seen.cheapest = names();
+        all("#overview th")[3].click(); seen.dearest = names();
+        all("#overview th")[1].click(); seen.by_name = names();
+        set("search", "NTT", "input"); seen.searched = [names(), texts(".scenario > summary b")];
+        shown("#overview a")[0].click(); seen.opened = texts(".scenario[open] > summary b");
+        set("search", "", "input"); set("verdict", "fail", "change"); seen.failed = names();
+        return seen;
+        """,
+        width=420,
+    )
+    assert seen == {
+        "title": ["error 4 scenarios: 1 failed, 1 could not be judged, 2 passed"],
+        "first": ["broken", "sec-and", "ntt-10", "ntt-9"],
+        "culprits": ["14source 14", "08000138code 14"],
+        "partners": ["12source 12", "08000130code 12"],
+        "plots": 2,
+        "fetched": 0,
+        "overflows": False,
+        "cheapest": ["sec-and", "ntt-10", "ntt-9", "broken"],
+        "dearest": ["ntt-9", "ntt-10", "sec-and", "broken"],
+        "by_name": ["broken", "ntt-9", "ntt-10", "sec-and"],
+        "searched": [["ntt-9", "ntt-10"], ["ntt-10", "ntt-9"]],
+        "opened": ["ntt-9"],
+        "failed": ["sec-and"],
+    }
+
+
+def test_text_stays_text(tmp_path):
+    page = render_html(hostile_report())
+    assert page.count("<script") == 1 and "<img" not in page
+    assert "&lt;script&gt;alert(1)" in page
+    assert not re.search('[\x00\x1b\u202e]|"q"', page)
