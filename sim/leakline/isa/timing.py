@@ -52,7 +52,9 @@ def visited(path: NDArray[np.uint32]) -> NDArray[np.uint32]:
     """The distinct addresses of `path` in rising order, without a copy of the whole path."""
     addresses = np.empty(0, np.uint32)
     for first in range(0, len(path), _CHUNK):
-        addresses = np.union1d(addresses, np.unique(path[first : first + _CHUNK]))
+        # np.unique hashes, which takes several times as long as sorting 32-bit words.
+        ordered = np.sort(np.append(addresses, path[first : first + _CHUNK]))
+        addresses = ordered[np.append(True, ordered[1:] != ordered[:-1])]
     return addresses
 
 

@@ -1,0 +1,356 @@
+// Runs inside Renode, which compiles it at start-up. protocol.py describes the files.
+//
+// Each line on the pipe that LEAKLINE_REQUESTS numbers asks for one run, and each line on standard
+// output that starts with "leakline:" answers one. The end of that pipe ends the process.
+
+using System;
+using System.Collections.Concurrent;
+using System.Collections.Generic;
+using System.Diagnostics;
+using System.IO;
+using System.Linq;
+using System.Threading;
+using Antmicro.Renode.Core;
+using Antmicro.Renode.Core.Structure;
+using Antmicro.Renode.Peripherals;
+using Antmicro.Renode.Peripherals.Bus;
+using Antmicro.Renode.Peripherals.CPU;
+using Antmicro.Renode.Peripherals.IRQControllers;
+using Antmicro.Renode.Peripherals.Memory;
+using Antmicro.Renode.Time;
+using Microsoft.Win32.SafeHandles;
+
+namespace Antmicro.Renode.Leakline
+{
+    public static class Server
+    {
+        public static void ServeLeakline(this Emulation unused)
+        {
+            var requests = new BlockingCollection<string>();
+            new Thread(() => Listen(requests)) { IsBackground = true }.Start();
+            Answer("ready");
+            while(true)
+            {
+                requests.Take();
+                try
+                {
+                    Serve();
+                    Answer("done");
+                }
+                catch(Exception error)
+                {
+                    Answer("failed " + error.Message.Replace('\n', ' '));
+                }
+            }
+        }
+
+        private static void Serve()
+        {
+            using(var request = new Request(File.OpenRead("request.bin")))
+            using(var reply = new BinaryWriter(File.Create("reply.bin")))
+            {
+                // Building a machine takes many times longer than resetting one.
+                var memoryMap = request.ReadWords();
+                if(board == null || !board.MemoryMap.SequenceEqual(memoryMap))
+                {
+                    EmulationManager.Instance.Clear();
+                    board = new Board(memoryMap);
+                }
+                board.Run(request, reply);
+            }
+        }
+
+        // A thread of its own notices the parent's death even while a run hangs.
+        private static void Listen(BlockingCollection<string> requests)
+        {
+            var descriptor = int.Parse(Environment.GetEnvironmentVariable("LEAKLINE_REQUESTS"));
+            var pipe = new SafeFileHandle(new IntPtr(descriptor), true);
+            var input = new StreamReader(new FileStream(pipe, FileAccess.Read));
+            for(var line = input.ReadLine(); line != null; line = input.ReadLine())
+            {
+                requests.Add(line);
+            }
+            Process.GetCurrentProcess().Kill();
+        }
+
+        private static void Answer(string text)
+        {
+            Console.Out.Write("\nleakline: " + text + "\n");
+            Console.Out.Flush();
+        }
+
+        private static Board board;
+    }
+
+    internal class Request : BinaryReader
+    {
+        public Request(Stream file) : base(file)
+        {
+        }
+
+        public uint[] ReadWords()
+        {
+            var words = new uint[ReadUInt32()];
+            Buffer.BlockCopy(ReadBytes(4 * words.Length), 0, words, 0, 4 * words.Length);
+            return words;
+        }
+    }
+
+    internal class Board
+    {
+        // The map is the generator's address, then the address and size of each region.
+        public Board(uint[] memoryMap)
+        {
+            MemoryMap = memoryMap;
+            emulation.AddMachine(machine, "board");
+            emulation.MasterTimeSource.Quantum = TimeInterval.FromMicroseconds(QuantumMicroseconds);
+            emulation.MasterTimeSource.AdvanceImmediately = true;
+
+            var bus = machine.SystemBus;
+            var nvic = new NVIC(machine);
+            cpu = new CortexM("cortex-m4", machine, nvic);
+            // The NVIC gets no address, so that the bus holds the board's regions and no more.
+            machine.RegisterAsAChildOf(bus, nvic, NullRegistrationPoint.Instance);
+            bus.Register(cpu, new CPURegistrationPoint());
+            machine.SetLocalName(cpu, "cpu");
+            bus.Register(generator, new BusRangeRegistration(memoryMap[0], ReplayedGenerator.Size));
+            for(var i = 1; i < memoryMap.Length; i += 2)
+            {
+                var memory = new MappedMemory(machine, memoryMap[i + 1]);
+                bus.Register(memory, new BusRangeRegistration(memoryMap[i], memoryMap[i + 1]));
+                memories.Add(memory);
+            }
+
+            cpu.AddHookAtInterruptBegin(number => End("the routine raised an exception"));
+            cpu.Halted += halt =>
+            {
+                if(halt.Reason == HaltReason.Abort)
+                {
+                    End(string.Format("the CPU aborted at 0x{0:x8}", cpu.PC.RawValue));
+                }
+            };
+        }
+
+        public void Run(Request request, BinaryWriter reply)
+        {
+            Reset();
+            Load(request);
+            var returnAddress = request.ReadUInt32();
+            var limit = request.ReadUInt64();
+            var traced = request.ReadUInt32() != 0;
+            using(var path = traced ? new PathWriter(machine.SystemBus) : null)
+            {
+                cpu.SetHookAtBlockEnd(traced ? path.AddBlock : (Action<ulong, uint>)null);
+                RunUntil(returnAddress, limit);
+            }
+            reply.Write(cpu.ExecutedInstructions);
+            reply.Write(generator.Reads);
+            foreach(var location in request.ReadWords())
+            {
+                reply.Write(Read(location));
+            }
+        }
+
+        public uint[] MemoryMap { get; private set; }
+
+        private void Reset()
+        {
+            machine.Reset();
+            memories.ForEach(memory => memory.ZeroAll());
+            cpu.ClearTranslationCache();
+            cpu.FpuEnabled = true;
+            cpu.CPSR = ThumbState; // a reset leaves the Z flag set
+            ended.Reset();
+        }
+
+        private void Load(Request request)
+        {
+            generator.Words = request.ReadWords();
+            for(var segments = request.ReadUInt32(); segments > 0; segments--)
+            {
+                var address = request.ReadUInt32();
+                machine.SystemBus.WriteBytes(request.ReadBytes(request.ReadInt32()), address);
+            }
+            var locations = request.ReadWords();
+            var values = request.ReadWords();
+            for(var i = 0; i < locations.Length; i++)
+            {
+                Write(locations[i], values[i]);
+            }
+            cpu.PC = request.ReadUInt32() | 1;
+        }
+
+        // After a failure the machine is left as it is: stopping an aborted CPU hangs, and the
+        // other side ends this process anyway.
+        private void RunUntil(uint returnAddress, ulong limit)
+        {
+            cpu.AddHook(returnAddress, (unused, address) =>
+            {
+                cpu.IsHalted = true;
+                End(null);
+            });
+            // Virtual time also passes while the CPU sleeps, as it does in a branch to itself.
+            var microseconds = limit / cpu.PerformanceInMips + 10 * QuantumMicroseconds;
+            var deadline = Now + TimeInterval.FromMicroseconds(microseconds);
+            cpu.IsHalted = false;
+            // Emulation.StartAll would do the same, and then sleep for a tenth of a second.
+            machine.Start();
+            emulation.MasterTimeSource.Start();
+            while(!ended.Wait(PollMilliseconds))
+            {
+                if(Now > deadline)
+                {
+                    End(string.Format("the routine did not return within {0} instructions", limit));
+                }
+            }
+            if(failure != null)
+            {
+                throw new InvalidOperationException(failure);
+            }
+            emulation.MasterTimeSource.Stop();
+            machine.Pause();
+            cpu.RemoveHooksAt(returnAddress);
+        }
+
+        private void End(string cause)
+        {
+            lock(ended)
+            {
+                if(!ended.IsSet)
+                {
+                    failure = cause;
+                    ended.Set();
+                }
+            }
+        }
+
+        private void Write(uint location, uint value)
+        {
+            if(location < FirstAddress)
+            {
+                cpu.SetRegister(RegisterOf(location), value);
+            }
+            else
+            {
+                machine.SystemBus.WriteDoubleWord(location, value);
+            }
+        }
+
+        private uint Read(uint location)
+        {
+            return location < FirstAddress
+                ? (uint)cpu.GetRegister(RegisterOf(location)).RawValue
+                : machine.SystemBus.ReadDoubleWord(location);
+        }
+
+        private static int RegisterOf(uint location)
+        {
+            return (int)(location < S0 ? location : location - S0 + (uint)CortexMRegisters.S0);
+        }
+
+        private TimeInterval Now => emulation.MasterTimeSource.ElapsedVirtualTime;
+
+        private readonly Emulation emulation = EmulationManager.Instance.CurrentEmulation;
+        private readonly Machine machine = new Machine();
+        private readonly CortexM cpu;
+        private readonly List<MappedMemory> memories = new List<MappedMemory>();
+        private readonly ReplayedGenerator generator = new ReplayedGenerator();
+        private readonly ManualResetEventSlim ended = new ManualResetEventSlim();
+        private string failure;
+
+        private const uint ThumbState = 1 << 24;
+        private const uint S0 = 16;
+        private const uint FirstAddress = 64;
+        private const ulong QuantumMicroseconds = 10000;
+        private const int PollMilliseconds = 20;
+    }
+
+    // Writes the PC of every instruction. Renode's own tracer disassembles each block, which is
+    // far slower than reading the instructions' lengths once.
+    internal class PathWriter : IDisposable
+    {
+        public PathWriter(IBusController bus)
+        {
+            this.bus = bus;
+        }
+
+        public void AddBlock(ulong start, uint instructions)
+        {
+            var key = start << 32 | instructions;
+            byte[] addresses;
+            if(!blocks.TryGetValue(key, out addresses))
+            {
+                addresses = blocks[key] = Addresses((uint)start & ~1u, instructions);
+            }
+            file.Write(addresses, 0, addresses.Length);
+        }
+
+        public void Dispose()
+        {
+            file.Dispose();
+        }
+
+        private byte[] Addresses(uint address, uint instructions)
+        {
+            var bytes = new byte[4 * instructions];
+            for(var i = 0; i < instructions; i++)
+            {
+                BitConverter.GetBytes(address).CopyTo(bytes, 4 * i);
+                address += bus.ReadWord(address) >= FirstWideHalfword ? 4u : 2u;
+            }
+            return bytes;
+        }
+
+        private readonly IBusController bus;
+        private readonly Dictionary<ulong, byte[]> blocks = new Dictionary<ulong, byte[]>();
+        private readonly Stream file = File.Create("path.bin", 1 << 20);
+
+        private const ushort FirstWideHalfword = 0xE800;
+    }
+
+    // The STM32 RNG, always ready, serving given words. Renode's own never sets bit 31.
+    [AllowedTranslations(AllowedTranslation.ByteToDoubleWord | AllowedTranslation.WordToDoubleWord)]
+    public class ReplayedGenerator : IDoubleWordPeripheral
+    {
+        public uint ReadDoubleWord(long offset)
+        {
+            switch(offset)
+            {
+            case Control:
+                return control;
+            case Status:
+                return DataReady;
+            case Data:
+                // Reads past the end are counted too, which is how the other side learns of them.
+                return Reads++ < Words.Length ? Words[Reads - 1] : 0;
+            default:
+                return 0;
+            }
+        }
+
+        public void WriteDoubleWord(long offset, uint value)
+        {
+            if(offset == Control)
+            {
+                control = value;
+            }
+        }
+
+        public void Reset()
+        {
+            control = 0;
+            Reads = 0;
+        }
+
+        public uint[] Words { private get; set; }
+
+        public long Reads { get; private set; }
+
+        public const ulong Size = 0x400;
+
+        private uint control;
+
+        private const long Control = 0, Status = 4, Data = 8;
+        private const uint DataReady = 1;
+    }
+}

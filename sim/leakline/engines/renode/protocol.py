@@ -1,0 +1,75 @@
+"""What passes between Python and Server.cs: little-endian files in Renode's working directory.
+
+Only numbers and memory contents cross over, so nothing of a user's can be read as a command.
+"""
+
+import struct
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from leakline.firmware.board import Board
+from leakline.firmware.call import Call
+from leakline.isa.instruction import LR, SP
+
+_REPLY_HEAD = struct.Struct("<QQ")
+
+
+@dataclass(frozen=True, eq=False)
+class Request:
+    """One call of a routine."""
+
+    board: Board
+    segments: tuple[tuple[int, bytes], ...]  # initial memory; the rest is zero
+    call: Call
+    inputs: NDArray[np.uint32]  # one word for each of `call.inputs`
+    random_words: NDArray[np.uint32]  # what the generator serves, in order
+    max_instructions: int
+    traced: bool = True
+
+
+@dataclass(frozen=True, eq=False)
+class Reply:
+    outputs: NDArray[np.uint32]  # one word for each of `call.outputs`
+    instructions: int  # those that IT skipped included
+    random_words: int
+    path: NDArray[np.uint32] | None  # the PC of each instruction, if the run was traced
+
+
+def write_request(directory: Path, request: Request) -> None:
+    call = request.call
+    fixed = call.constants | {SP: call.stack_pointer, LR: call.return_address | 1}
+    regions = [word for each in request.board.regions for word in (each.address, each.size)]
+    parts = [
+        _words([request.board.rng.address, *regions]),
+        _words(request.random_words),
+        struct.pack("<I", len(request.segments)),
+        *(struct.pack("<II", address, len(data)) + data for address, data in request.segments),
+        _words([*fixed, *call.inputs]),
+        _words([*fixed.values(), *request.inputs]),
+        struct.pack("<II", call.entry, call.return_address),
+        struct.pack("<QI", request.max_instructions, request.traced),
+        _words(call.outputs),
+    ]
+    (directory / "request.bin").write_bytes(b"".join(parts))
+
+
+def take_reply(directory: Path, request: Request) -> Reply:
+    """Read the reply and remove it, so that it cannot be taken for the next one."""
+    reply_file, path_file = directory / "reply.bin", directory / "path.bin"
+    reply = reply_file.read_bytes()
+    reply_file.unlink()
+    instructions, random_words = _REPLY_HEAD.unpack_from(reply)
+    outputs = np.frombuffer(reply, "<u4", len(request.call.outputs), _REPLY_HEAD.size)
+    path = None
+    if request.traced:
+        path = np.fromfile(path_file, "<u4")
+        path_file.unlink()
+    return Reply(outputs, instructions, random_words, path)
+
+
+def _words(values: ArrayLike) -> bytes:
+    words = np.asarray(values, "<u4")
+    return struct.pack("<I", len(words)) + words.tobytes()
