@@ -1,0 +1,136 @@
+/* The samplers. Each gathers Boolean fields in its output buffer, and converts them there. */
+#include "masking/mldsa.h"
+
+#define N LK_COEFFICIENTS
+#define Q LK_SEC_Q
+
+typedef struct {
+    lk_sec_stream *read;
+    void *context;
+} source;
+
+void lk_sec_stream_of_sponge(void *context, uint32_t *candidates, size_t words, unsigned shares) {
+    (void)shares;
+    lk_sec_sponge_squeeze(context, candidates, words * sizeof(uint32_t), words * sizeof(uint32_t));
+}
+
+void lk_sec_stream_of_generator(void *context, uint32_t *candidates, size_t words,
+                                unsigned shares) {
+    (void)context;
+    lk_draw_secret(candidates, words, shares);
+}
+
+static void read_fields(uint32_t *fields, unsigned bits, const source *from, unsigned shares) {
+    const size_t words = bits * N / 32;
+    LK_SCRATCH(packed, shares * words);
+    from->read(from->context, packed, words, shares);
+    for (unsigned i = 0; i < shares; i++) {
+        lk_share_unpack(fields + i * N, packed + i * words, bits, N);
+    }
+    lk_share_zero(packed, LK_WORDS(packed));
+}
+
+static void reveal_fitting(uint32_t fitting[LK_PLANE_WORDS], const uint32_t *fields, unsigned bits,
+                           uint32_t largest, unsigned shares) {
+    LK_SCRATCH(sliced, LK_SLICED_WORDS(shares));
+    LK_SCRATCH(fits, shares * LK_PLANE_WORDS);
+    lk_slice(sliced, fields, shares);
+    lk_sec_leq(fits, sliced, bits, largest, shares);
+    lk_sec_unmask(fitting, fits, LK_PLANE_WORDS, shares, "which candidates a sampler rejects");
+    lk_share_zero(sliced, LK_WORDS(sliced));
+    lk_share_zero(fits, LK_WORDS(fits));
+}
+
+/* The first 256 fields that do not exceed `largest`. */
+static void gather(uint32_t *out, uint32_t largest, const source *from, unsigned shares) {
+    const unsigned bits = lk_residue_bits(largest + 1);
+    if (largest + 1 == 1u << bits) {
+        read_fields(out, bits, from, shares);
+        return;
+    }
+    LK_SCRATCH(fields, shares * N);
+    for (unsigned kept = 0; kept < N;) {
+        uint32_t fitting[LK_PLANE_WORDS];
+        read_fields(fields, bits, from, shares);
+        reveal_fitting(fitting, fields, bits, largest, shares);
+        for (unsigned next = 0; next < N && kept < N; next++) {
+            if (fitting[next % LK_PLANE_WORDS] >> next / LK_PLANE_WORDS & 1) {
+                for (unsigned i = 0; i < shares; i++) {
+                    lk_share_copy(out + i * N + kept, fields + i * N + next, 1);
+                }
+                kept++;
+            }
+        }
+    }
+    lk_share_zero(fields, LK_WORDS(fields));
+}
+
+static void to_arithmetic(uint32_t *x, unsigned shares) {
+    LK_SCRATCH(sliced, LK_SLICED_WORDS(shares));
+    lk_slice(sliced, x, shares);
+    lk_sec_b2a_modp(x, sliced, Q, shares);
+    lk_share_zero(sliced, LK_WORDS(sliced));
+}
+
+static void subtract_from(uint32_t constant, uint32_t *x, unsigned shares) {
+    static const lk_factor minus_one = LK_FACTOR(Q - 1, Q);
+    for (unsigned i = 0; i < shares; i++) {
+        lk_share_multiply_mod(x + i * N, x + i * N, &minus_one, N);
+    }
+    lk_share_add_constant_mod(x, x, constant, N, Q);
+}
+
+/* For values below 15. */
+static void reduce_modulo_5(uint32_t *x, unsigned shares) {
+    LK_SCRATCH(sliced, LK_SLICED_WORDS(shares));
+    lk_slice(sliced, x, shares);
+    lk_sec_reduce_once(sliced, 10, shares);
+    lk_sec_reduce_once(sliced, 5, shares);
+    lk_unslice(x, sliced, 3, shares);
+    lk_share_zero(sliced, LK_WORDS(sliced));
+}
+
+static void start_expanding(lk_sec_sponge *sponge, const uint32_t *seed, uint16_t index,
+                            unsigned shares) {
+    const uint8_t suffix[2] = {(uint8_t)index, (uint8_t)(index >> 8)};
+    const size_t bytes = LK_SEC_SEED_WORDS * sizeof *seed;
+    lk_sec_shake256_init(sponge, shares);
+    lk_sec_sponge_absorb(sponge, seed, bytes, bytes);
+    lk_sec_sponge_absorb_public(sponge, suffix, sizeof suffix);
+    lk_sec_sponge_finish(sponge);
+}
+
+void lk_sec_sample_modp(uint32_t *out, uint32_t below, uint32_t above, lk_sec_stream *stream,
+                        void *context, unsigned shares) {
+    gather(out, below + above, &(source){stream, context}, shares);
+    to_arithmetic(out, shares);
+    lk_share_add_constant_mod(out, out, (Q - below) % Q, N, Q);
+}
+
+void lk_sec_sample_mask(uint32_t *y, uint32_t gamma1, lk_sec_stream *stream, void *context,
+                        unsigned shares) {
+    read_fields(y, lk_residue_bits(2 * gamma1), &(source){stream, context}, shares);
+    to_arithmetic(y, shares);
+    subtract_from(gamma1, y, shares);
+}
+
+void lk_sec_expand_mask(uint32_t *y, const uint32_t *seed, uint16_t index, uint32_t gamma1,
+                        unsigned shares) {
+    lk_sec_sponge sponge;
+    start_expanding(&sponge, seed, index, shares);
+    lk_sec_sample_mask(y, gamma1, lk_sec_stream_of_sponge, &sponge, shares);
+    lk_sec_sponge_wipe(&sponge);
+}
+
+void lk_sec_expand_s(uint32_t *s, const uint32_t *seed, uint16_t index, unsigned eta,
+                     unsigned shares) {
+    lk_sec_sponge sponge;
+    start_expanding(&sponge, seed, index, shares);
+    gather(s, eta == 2 ? 14 : 8, &(source){lk_sec_stream_of_sponge, &sponge}, shares);
+    lk_sec_sponge_wipe(&sponge);
+    if (eta == 2) {
+        reduce_modulo_5(s, shares);
+    }
+    to_arithmetic(s, shares);
+    subtract_from(eta, s, shares);
+}

@@ -1,0 +1,186 @@
+#include "masking/sharing.h"
+
+#include "common/declassify.h"
+#include "common/random.h"
+#include "masking/pair.h"
+
+/* Words masked at a time. A Keccak state fits. */
+#define CHUNK 64
+
+static size_t chunk_at(size_t done, size_t words) {
+    return words - done < CHUNK ? words - done : CHUNK;
+}
+
+void lk_draw_masks(uint32_t *out, size_t words) {
+    lk_random_words(out, words);
+    lk_clear_pipeline();
+}
+
+void lk_draw_residues(uint32_t *out, size_t words, uint32_t modulus) {
+    if (modulus == 0) {
+        lk_draw_masks(out, words);
+        return;
+    }
+    uint32_t random[2 * CHUNK];
+    for (size_t done = 0; done < words; done += CHUNK) {
+        size_t part = chunk_at(done, words);
+        lk_draw_masks(random, 2 * part);
+        lk_share_residues(out + done, random, modulus, part);
+    }
+    lk_share_zero(random, 2 * chunk_at(0, words));
+}
+
+LK_OPAQUE void lk_draw_secret(uint32_t *out, size_t words, unsigned shares) {
+    for (size_t word = 0; word < words; word++) {
+        for (unsigned i = 0; i < shares; i++) {
+            lk_draw_masks(out + i * words + word, 1);
+        }
+    }
+}
+
+void lk_sec_copy(uint32_t *out, const uint32_t *in, size_t words, unsigned shares) {
+    for (unsigned i = 0; i < shares; i++) {
+        lk_share_copy(out + i * words, in + i * words, words);
+    }
+}
+
+void lk_sec_xor(uint32_t *out, const uint32_t *a, const uint32_t *b, size_t words,
+                unsigned shares) {
+    for (unsigned i = 0; i < shares; i++) {
+        lk_share_xor(out + i * words, a + i * words, b + i * words, words);
+    }
+}
+
+void lk_sec_cross_terms_into(uint32_t *out, const uint32_t *a, const uint32_t *b, size_t words,
+                             unsigned shares) {
+    uint32_t random[CHUNK];
+    const size_t end = shares * words;
+    for (size_t done = 0; done < words; done += CHUNK) {
+        size_t part = chunk_at(done, words);
+        for (size_t i = done; i < end; i += words) {
+            for (size_t j = i + words; j < end; j += words) {
+                lk_draw_masks(random, part);
+                lk_share_cross_into(out + i, a + i, b + j, random, part);
+                lk_share_cross_into(out + j, a + j, b + i, random, part);
+            }
+        }
+    }
+    lk_share_zero(random, chunk_at(0, words));
+}
+
+void lk_sec_and_into(uint32_t *out, const uint32_t *a, const uint32_t *b, size_t words,
+                     unsigned shares) {
+    for (unsigned i = 0; i < shares; i++) {
+        lk_share_and_into(out + i * words, a + i * words, b + i * words, words);
+    }
+    if (shares > 1) {
+        lk_sec_cross_terms_into(out, a, b, words, shares);
+    }
+}
+
+void lk_sec_and(uint32_t *out, const uint32_t *a, const uint32_t *b, size_t words,
+                unsigned shares) {
+    lk_share_zero(out, shares * words);
+    lk_sec_and_into(out, a, b, words, shares);
+}
+
+/* XORs the same fresh words into two shares. */
+static void remask(uint32_t *first, uint32_t *second, size_t words) {
+    uint32_t random[CHUNK];
+    for (size_t done = 0; done < words; done += CHUNK) {
+        size_t part = chunk_at(done, words);
+        lk_draw_masks(random, part);
+        lk_share_xor(first + done, first + done, random, part);
+        lk_share_xor(second + done, second + done, random, part);
+    }
+    lk_share_zero(random, chunk_at(0, words));
+}
+
+void lk_sec_refresh(uint32_t *x, size_t words, unsigned shares) {
+    if (shares == 2 && words == 1) {
+        uint32_t random[1];
+        lk_draw_masks(random, 1);
+        lk_pair_refresh(x, random);
+        return;
+    }
+    for (unsigned i = 0; i < shares; i++) {
+        for (unsigned j = i + 1; j < shares; j++) {
+            remask(x + i * words, x + j * words, words);
+        }
+    }
+}
+
+static void remask_halves(uint32_t *x, size_t words, unsigned shares) {
+    if (shares < 2) {
+        return;
+    }
+    unsigned half = shares / 2;
+    remask_halves(x, words, half);
+    remask_halves(x + half * words, words, shares - half);
+    for (unsigned i = 0; i < half; i++) {
+        remask(x + i * words, x + (i + half) * words, words);
+    }
+}
+
+/* The proof needs the sharing of zero to be complete before it touches x. */
+void lk_sec_refresh_ios(uint32_t *x, size_t words, unsigned shares) {
+    LK_SCRATCH(zero, shares * CHUNK);
+    for (size_t done = 0; done < words; done += CHUNK) {
+        size_t part = chunk_at(done, words);
+        lk_share_zero(zero, shares * part);
+        remask_halves(zero, part, shares);
+        for (unsigned i = 0; i < shares; i++) {
+            lk_share_xor(x + i * words + done, x + i * words + done, zero + i * part, part);
+        }
+    }
+    lk_share_zero(zero, shares * chunk_at(0, words));
+}
+
+void lk_sec_refresh_modp(uint32_t *x, size_t words, uint32_t modulus, unsigned shares) {
+    uint32_t random[CHUNK];
+    const size_t end = shares * words;
+    for (size_t done = 0; done < words; done += CHUNK) {
+        size_t part = chunk_at(done, words);
+        for (size_t i = done; i < end; i += words) {
+            for (size_t j = i + words; j < end; j += words) {
+                lk_draw_residues(random, part, modulus);
+                lk_share_add_mod(x + i, x + i, random, part, modulus);
+                lk_share_sub_mod(x + j, x + j, random, part, modulus);
+            }
+        }
+    }
+    lk_share_zero(random, chunk_at(0, words));
+}
+
+static void declassify(uint32_t *x, size_t words, uint32_t modulus, unsigned shares,
+                       const char *reason) {
+    const lk_sharing layout = {
+        .count = (uint32_t)words,
+        .element_bytes = sizeof *x,
+        .shares = shares,
+        .share_stride = (uint32_t)(words * sizeof *x),
+        .element_stride = sizeof *x,
+        .modulus = modulus,
+    };
+    lk_declassify_shared(x, &layout, reason);
+}
+
+void lk_sec_unmask(uint32_t *value, uint32_t *x, size_t words, unsigned shares,
+                   const char *reason) {
+    lk_sec_refresh(x, words, shares);
+    declassify(x, words, 0, shares, reason);
+    lk_share_copy(value, x, words);
+    for (unsigned i = 1; i < shares; i++) {
+        lk_share_xor(value, value, x + i * words, words);
+    }
+}
+
+void lk_sec_unmask_modp(uint32_t *value, uint32_t *x, size_t words, uint32_t modulus,
+                        unsigned shares, const char *reason) {
+    lk_sec_refresh_modp(x, words, modulus, shares);
+    declassify(x, words, modulus, shares, reason);
+    lk_share_copy(value, x, words);
+    for (unsigned i = 1; i < shares; i++) {
+        lk_share_add_mod(value, value, x + i * words, words, modulus);
+    }
+}
