@@ -1,0 +1,43 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALLED := .venv/installed
+NATIVE_SOURCES := $(shell find sim/native leakage-models -type f)
+C_SOURCES = $(shell find core sim/native scenarios tests ci -name build -prune -o -name '*.[ch]' -print)
+
+.PHONY: run setup test test-docker lint bench vectors clean
+
+run: setup
+	$(BIN)/leakline run --profile quick $(ARGS)
+
+setup: $(INSTALLED)
+	$(BIN)/leakline setup
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+$(INSTALLED): pyproject.toml $(NATIVE_SOURCES) | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.[dev]'
+	touch $@
+
+test: setup
+	$(BIN)/pytest --numprocesses auto --dist worksteal $(ARGS)
+
+test-docker: setup
+	LEAKLINE_TEST_DOCKER=1 $(BIN)/pytest tests/deploy $(ARGS)
+
+lint: $(INSTALLED)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/clang-format --dry-run --Werror $(C_SOURCES)
+
+bench: setup
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.[dev,bench]'
+	$(BIN)/python ci/bench/run.py $(ARGS)
+
+vectors: setup
+	$(if $(VECTORS),,$(error name a folder of .jsonl files: make vectors VECTORS=DIR))
+	$(BIN)/python ci/vectors/run.py "$(VECTORS)" $(ARGS)
+
+clean:
+	rm -rf .venv build core/build leakline-out

@@ -1,0 +1,111 @@
+"""The native instruction table, filled on demand, and the nodes that align its samples."""
+
+import os
+import struct
+import weakref
+from collections.abc import Callable
+from functools import cache
+from itertools import chain
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from leakline.engines.native import ffi, lib, owned, view
+from leakline.engines.probes import ZERO, Probe, Prober, Probes
+from leakline.engines.program import Program
+from leakline.errors import LeaklineError
+from leakline.isa.instruction import Instruction, Op
+
+NODE = np.dtype([(name, np.uint32) for name, _ in ffi.typeof("ll_node").fields])
+_ROW = struct.Struct("=QQIIIHH27B37s")
+_OP_CODES = {op: getattr(lib, f"LL_OP_{op.name}") for op in Op}
+_BYTES_PER_SAMPLE = 24  # its sums, and its part of a node
+assert _ROW.size == ffi.sizeof("ll_instruction")
+
+
+def max_samples() -> int:
+    """How many samples fit in this machine's memory with room to spare."""
+    memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    return min(1 << 31, memory * 2 // 3 // _BYTES_PER_SAMPLE)
+
+
+class Table:
+    """Without a prober it serves runs that take no samples."""
+
+    def __init__(self, program: Program, prober: Prober | None = None, steps: int = 0) -> None:
+        self.program = program
+        self.prober = prober or (lambda instruction: Probes())
+        self.refusals: dict[int, Exception] = {}
+        flash = [region for region in program.firmware.board.regions if region.kind == "flash"]
+        start = min(region.address for region in flash)
+        size = max(region.end for region in flash) - start
+        self._callback = ffi.callback("void(uint32_t)", _weakly(self._add_block))
+        samples = max_samples() if prober else 0
+        self.native = owned(
+            lib.ll_table_new(start, size, self._callback, steps, samples // 4 + 1, samples),
+            lib.ll_table_free,
+            "the instruction table",
+        )
+
+    def nodes(self) -> NDArray[Any]:
+        """The nodes so far, then one whose first_sample ends the last. Valid while self lives."""
+        count = lib.ll_table_node_count(self.native)
+        return view(lib.ll_table_nodes(self.native), NODE, count + 1)
+
+    def probes_at(self, site: int) -> tuple[Probe, ...]:
+        return self.prober(self.program.instruction(site & ~1))[site & 1]
+
+    def stack_of(self, node: int) -> list[int]:
+        """The addresses of the calls that led to a node, outermost first."""
+        nodes, calls = self.nodes(), []
+        while node := int(nodes["parent"][node]):
+            calls.append(int(nodes["site"][node]))
+        return calls[::-1]
+
+    def has_reached(self, marked_address: int) -> bool:
+        return bool(lib.ll_table_mark_reached(self.native, marked_address))
+
+    def _add_block(self, address: int) -> None:
+        try:
+            for instruction in self.program.block(address):
+                probes = self.prober(instruction)
+                row = ffi.from_buffer(self._packed(instruction, probes))
+                pairs = ffi.from_buffer(_packed_probes(probes))
+                if lib.ll_table_add(
+                    self.native, ffi.cast("void *", row), ffi.cast("void *", pairs)
+                ):
+                    raise LeaklineError(f"no room for the instruction at {address:#010x}")
+        except Exception as error:  # it cannot pass through C; the engine's fault picks it up
+            self.refusals[address] = error
+
+    def _packed(self, i: Instruction, probes: Probes) -> bytes:
+        registers = (i.rd, i.rd_hi, i.rn, i.rm, i.ra, i.ra_hi)
+        return _ROW.pack(
+            *(i.reads, i.writes, i.address, i.imm, i.step or 0),
+            *(len(probes.main), len(probes.spill)),
+            *(i.size, _OP_CODES[i.op], i.condition, i.in_it, i.sets_flags),
+            *[ZERO if register is None else register for register in registers],
+            *(i.imm_carry, i.shift, i.amount, i.position, i.width, i.signed, i.overflow),
+            *(i.n_top, i.m_top, i.rounds, i.step is not None, i.aligned, i.exclusive),
+            self.program.marks.get(i.address, 0),
+            self.program.secret_shares.get(i.address, 0),
+            *(len(i.data), bytes(i.data)),
+        )
+
+
+@cache
+def _packed_probes(probes: Probes) -> bytes:
+    slots = [slot for probe in chain(*probes) for slot in probe[:2]]
+    return struct.pack(f"={len(slots)}H", *slots)
+
+
+def _weakly(method: Callable[[int], None]) -> Callable[[int], None]:
+    """Avoid a reference cycle, which would keep gigabytes alive until the next collection."""
+    reference = weakref.WeakMethod(method)
+
+    def call(address: int) -> None:
+        if alive := reference():
+            alive(address)
+
+    return call

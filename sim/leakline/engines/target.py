@@ -1,0 +1,67 @@
+"""A call and the board's initial memory, as an ll_call."""
+
+from typing import Any
+
+import numpy as np
+
+from leakline.engines.native import ffi, lib
+from leakline.engines.program import Program
+from leakline.firmware.call import Call
+
+_KINDS = {"flash": lib.LL_FLASH, "ram": lib.LL_RAM, "registers": lib.LL_REGISTERS}
+_GENERATOR_BLOCK = 1024
+
+
+class Target:
+    """`stack_fill` stands in the unused stack, so that reading it before writing shows."""
+
+    def __init__(self, program: Program, call: Call | None = None, stack_fill: int = 0) -> None:
+        call = self.call = call or program.call
+        board = program.firmware.board
+        areas = [(region.address, region.size, _KINDS[region.kind]) for region in board.regions]
+        areas.append((board.rng.address, _GENERATOR_BLOCK, lib.LL_REGISTERS))
+        stack = call.stack_limit, bytes([stack_fill]) * (call.stack_pointer - call.stack_limit)
+        contents = [stack, *program.firmware.segments]
+
+        self._kept: list[Any] = []
+        regions = [(*area, self._array("uint8_t", _image(*area[:2], contents))) for area in areas]
+        publics = [(s.address, s.kind, s.location, s.sharing) for s in program.publics]
+        constants = [word for pair in call.constants.items() for word in pair]
+        fields = {
+            "entry": call.entry,
+            "return_address": call.return_address,
+            "stack_pointer": call.stack_pointer,
+            "stack_limit": call.stack_limit,
+            "rng_address": board.rng.address,
+            "has_setup": call.window.after_setup is not None,
+            "has_window": call.window.function is not None or call.window.start is not None,
+            "region_count": len(regions),
+            "regions": self._array("ll_region", regions),
+            "writable_count": len(call.writable),
+            "writable": self._array("ll_span", list(call.writable)),
+            "constant_count": len(call.constants),
+            "constants": self._array("uint32_t", constants),
+            "input_count": len(call.inputs),
+            "inputs": self._array("uint32_t", call.inputs.tolist()),
+            "secret_bytes": self._array("uint8_t", call.secret_bytes.tolist()),
+            "output_count": len(call.outputs),
+            "outputs": self._array("uint32_t", call.outputs.tolist()),
+            "public_count": len(publics),
+            "publics": self._array("ll_public", publics),
+        }
+        self.native = ffi.new("ll_call *", fields)
+
+    def _array(self, item: str, values: Any) -> Any:
+        make = ffi.from_buffer if isinstance(values, np.ndarray) else ffi.new
+        self._kept.append(make(f"{item}[]", values))
+        return self._kept[-1]
+
+
+def _image(start: int, size: int, contents: list[tuple[int, bytes]]) -> Any:
+    image = np.zeros(size, np.uint8)
+    for address, data in contents:
+        low, high = max(start, address), min(start + size, address + len(data))
+        if low < high:
+            piece = np.frombuffer(data, np.uint8)[low - address : high - address]
+            image[low - start : high - start] = piece
+    return image

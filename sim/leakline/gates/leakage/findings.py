@@ -1,0 +1,115 @@
+"""From confirmed samples to findings that say where, through what, and against what."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from leakline.engines.log import EXECUTED, Chunk, Log
+from leakline.gates.leakage.experiment import Experiment
+from leakline.gates.leakage.plots import positions
+from leakline.gates.results import Leak
+from leakline.models.model import VISITS, Model
+from leakline.stats import first_order
+from leakline.stats.first_order import Candidates
+
+_SEARCHED_STEPS = 20_000_000  # for a trace that reaches each leaking visit
+_SEARCHED_TRACES = 256
+_CAUSES = {
+    "weight": "the value on {component} depends on the secret",
+    "transition": "two values in a row on {component} together depend on the secret",
+    "overwrite": "the old and the new value in {component} together depend on the secret",
+}
+
+
+@dataclass
+class _Group:
+    """The samples of one component at one instruction, under its strongest."""
+
+    node: int
+    probe: int
+    site: int
+    component: str
+    t: float
+    count: int
+    position: int
+
+
+def leaks_of(
+    experiment: Experiment, model: Model, candidates: Candidates, most: int
+) -> tuple[list[Leak], int]:
+    """The strongest findings in order of time, and how many more there are."""
+    groups = _grouped(experiment, candidates)
+    shown = sorted(groups[:most], key=lambda group: (group.position, group.site, group.probe))
+    has_earlier = [
+        group
+        for group in shown
+        if group.component != VISITS and model.components[group.component].leaks != "weight"
+    ]
+    earlier = _earlier_instructions(experiment, has_earlier)
+    leaks = [_leak(experiment, model, g, earlier.get((g.node, g.probe))) for g in shown]
+    return leaks, len(groups) - len(shown)
+
+
+def _grouped(experiment: Experiment, candidates: Candidates) -> list[_Group]:
+    table, firmware = experiment.table, experiment.subject.firmware
+    nodes = candidates.nodes
+    sites, where = table.nodes()["site"][nodes], positions(experiment, nodes)
+    groups: dict[object, _Group] = {}
+    for row in np.lexsort((candidates.probes, sites, where, -np.abs(candidates.t))):
+        site, probe = int(sites[row]), int(candidates.probes[row])
+        if probe == first_order.VISITS:
+            # Every instruction behind a secret branch is visited unevenly; one of them will do.
+            component, place = VISITS, firmware.function_at(site) or site
+        else:
+            component, place = table.probes_at(site)[probe].component, site & ~1
+        t, count = float(candidates.t[row]), int(candidates.counts[row])
+        group = _Group(int(nodes[row]), probe, site, component, t, count, int(where[row]))
+        if groups.setdefault((place, component), group) is not group:
+            groups[place, component].count += count
+    return list(groups.values())
+
+
+def _earlier_instructions(
+    experiment: Experiment, groups: list[_Group]
+) -> dict[tuple[int, int], int]:
+    """By node and probe, the address of the instruction that left the other value."""
+    found: dict[tuple[int, int], int] = {}
+    wanted = {group.node for group in groups}
+
+    def listen(chunk: Chunk) -> None:
+        first_rows = np.cumsum(chunk.rows_per_event) - chunk.rows_per_event
+        hits = np.isin(chunk.nodes, list(wanted)) & (chunk.states[:, 0] == EXECUTED)
+        for event in np.flatnonzero(hits):
+            node = int(chunk.nodes[event])
+            wanted.discard(node)
+            for group in (group for group in groups if group.node == node):
+                found[node, group.probe] = int(chunk.words[first_rows[event] + group.probe, 0])
+
+    conditions = experiment.traces.conditions
+    for trace in range(max(2, min(_SEARCHED_TRACES, _SEARCHED_STEPS // experiment.steps))):
+        if wanted:
+            log, inputs = Log(experiment.table, listen, trace, 1), experiment.inputs(trace, 1)
+            experiment.simulator.unicorn.run(conditions, trace, inputs, log=log, logs_origins=True)
+    return found
+
+
+def _leak(experiment: Experiment, model: Model, group: _Group, earlier: int | None) -> Leak:
+    subject = experiment.subject
+    if group.component == VISITS:
+        message = "whether or how often this instruction runs depends on the secret"
+        repair: str | None = "Take one path for all secrets, or declassify what decides it."
+    else:
+        component = model.components[group.component]
+        message = _CAUSES[component.leaks].format(component=f"`{group.component}`")
+        repair = component.repair
+    return Leak(
+        **subject.place(group.site & ~1).model_dump(),
+        message=message,
+        repair=repair,
+        stack=[subject.place(call) for call in experiment.table.stack_of(group.node)],
+        count=group.count,
+        model=model.name,
+        component=group.component,
+        t=round(group.t, 3),
+        earlier=subject.place(earlier) if earlier else None,
+    )

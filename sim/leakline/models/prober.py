@@ -1,0 +1,93 @@
+"""From a model and an instruction to the samples that the instruction gives."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from leakline.engines import probes as slot
+from leakline.engines.probes import Probe, Probes
+from leakline.isa.instruction import PC, Instruction, Op, Shift
+from leakline.models.model import Model, Route, Source
+
+_TRANSFERS = (Op.LOAD, Op.STORE, Op.TABLE_BRANCH)
+_REGISTERS = (1 << 48) - 1 & ~(1 << PC)
+
+
+class _Pulse(NamedTuple):
+    """One value on one signal."""
+
+    signal: str
+    value: int
+    overwritten: int = slot.ZERO
+
+
+class ModelProber:
+    def __init__(self, model: Model) -> None:
+        self.model = model
+        self._by_shape: dict[tuple[object, ...], Probes] = {}
+
+    def __call__(self, i: Instruction) -> Probes:
+        shape = (
+            *(i.op, i.form, i.writes, i.sets_flags, i.shift, i.width, i.aligned),
+            *(i.rd, i.rd_hi, i.rn, i.rm, i.ra, i.ra_hi, i.data),
+        )
+        if shape not in self._by_shape:
+            may_spill = i.op in _TRANSFERS and i.width > 1 and not i.aligned
+            self._by_shape[shape] = Probes(
+                self._probes(list(self._pulses(i))),
+                self._probes(list(_transfer(i, 1))) if may_spill else (),
+            )
+        return self._by_shape[shape]
+
+    def _probes(self, pulses: list[_Pulse]) -> tuple[Probe, ...]:
+        probes = []
+        for pulse in pulses:
+            for index, (name, component) in enumerate(self.model.components.items()):
+                if pulse.signal in component.signals:
+                    against = {
+                        "weight": slot.ZERO,
+                        "transition": slot.LATCH + index,
+                        "overwrite": pulse.overwritten,
+                    }
+                    probes.append(Probe(pulse.value, against[component.leaks], name))
+        return tuple(probes)
+
+    def _pulses(self, i: Instruction) -> Iterator[_Pulse]:
+        for operand, sources in self.model.routing.get(i.form, Route()):
+            for source in sources:
+                yield from (_Pulse(operand, value) for value in _values(i, source))
+        if i.op in _TRANSFERS:
+            for index in range(max(1, len(i.data))):
+                yield from _transfer(i, index)
+        else:
+            yield from _arithmetic(i)
+        for register in range(48):
+            if (i.writes & _REGISTERS) >> register & 1:
+                yield _Pulse("register", slot.NEW + register, register)
+
+
+def _values(i: Instruction, source: Source) -> list[int]:
+    registers = {
+        "rn": (i.rn,),
+        "rm": (i.rm,),
+        "accumulator": (i.ra, i.ra_hi),
+        "data": i.data,
+        "immediate": (slot.IMMEDIATE,),
+    }
+    return [register for register in registers[source] if register is not None]
+
+
+def _transfer(i: Instruction, index: int) -> Iterator[_Pulse]:
+    yield _Pulse("address", slot.ADDRESS + index)
+    yield _Pulse("store" if i.op is Op.STORE else "load", slot.WORD + index, slot.OLD_WORD + index)
+
+
+def _arithmetic(i: Instruction) -> Iterator[_Pulse]:
+    if i.op is Op.SHIFT and i.rd is not None:
+        yield _Pulse("shifter", slot.NEW + i.rd)
+    elif i.shift is not Shift.NONE:
+        yield _Pulse("shifter", slot.SHIFTER)
+    if i.rd is None and i.sets_flags and i.op is not Op.OPAQUE:
+        yield _Pulse("result", slot.COMPARISON)
+    for register in (i.rd, i.rd_hi):
+        if register is not None and register != PC:
+            yield _Pulse("result", slot.NEW + register)

@@ -1,0 +1,62 @@
+"""Welch's t-test from exact sums, and the thresholds that go with it."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy import special
+
+FLOOR = 4.5
+FALSE_ALARM_RATE = 1e-5
+CERTAIN = 1e6  # the t of two different constants; JSON has no infinity
+POWER = 0.9
+
+Reals = NDArray[np.float64]
+
+
+@dataclass(frozen=True)
+class Sums:
+    """Each array is (samples, 2), by class."""
+
+    count: NDArray[Any]
+    total: NDArray[Any]
+    squares: NDArray[Any]
+    # How many of the observations come from different traces, if not all.
+    independent: NDArray[Any] | None = None
+
+    @property
+    def weight(self) -> NDArray[Any]:
+        return self.count if self.independent is None else self.independent
+
+
+def welch_t(sums: Sums) -> Reals:
+    """Positive where the fixed class is higher; 0 where a class has fewer than two traces."""
+    count, total = sums.count, sums.total
+    with np.errstate(divide="ignore", invalid="ignore"):
+        # In integers, so that a constant has no variance at all.
+        scatter = count * sums.squares - total * total
+        spread = scatter / (count * (count - 1.0) * sums.weight)
+        mean = total / count
+        t = (mean[:, 0] - mean[:, 1]) / np.sqrt(spread[:, 0] + spread[:, 1])
+    t[np.isnan(t) | (sums.weight[:, 0] < 2) | (sums.weight[:, 1] < 2)] = 0
+    return np.asarray(np.clip(t, -CERTAIN, CERTAIN, out=t))
+
+
+def threshold(samples: int, per_class: ArrayLike) -> Reals:
+    """Bonferroni's bound over all samples. Welch's degrees of freedom are at least per_class - 1."""
+    freedom = np.maximum(np.asarray(per_class, np.float64) - 1, 1)
+    values, positions = np.unique(freedom, return_inverse=True)
+    bounds = -special.stdtrit(values, FALSE_ALARM_RATE / (2 * max(1, samples)))
+    return np.asarray(np.clip(bounds, FLOOR, CERTAIN / 2)[positions].reshape(freedom.shape))
+
+
+def detectable_effect(per_class: int, first_threshold: float, second_threshold: float) -> float:
+    """The difference of means, in standard deviations, that passes both stages with 90% power."""
+    low, high = 0.0, max(first_threshold, second_threshold) + 5
+    for _ in range(50):
+        shift = (low + high) / 2
+        power = special.ndtr(shift - first_threshold) * special.ndtr(shift - second_threshold)
+        low, high = (shift, high) if power < POWER else (low, shift)
+    return high * math.sqrt(2 / per_class)

@@ -1,0 +1,51 @@
+#include "common/base.h"
+#include <sys/mman.h>
+
+void *reserve(size_t bytes) {
+    int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
+    void *start = mmap(NULL, bytes, PROT_READ | PROT_WRITE, flags, -1, 0);
+    if (start == MAP_FAILED)
+        return NULL;
+#ifdef MADV_HUGEPAGE
+    /* Long traces stream through gigabytes; short ones should not pay for clearing a huge page. */
+    size_t small_pages = (size_t)4 << 20;
+    if (bytes > small_pages)
+        madvise((char *)start + small_pages, bytes - small_pages, MADV_HUGEPAGE);
+#endif
+    return start;
+}
+
+void unreserve(void *start, size_t bytes) {
+    if (start)
+        munmap(start, bytes);
+}
+
+bool grow(void *items, uint32_t *capacity, uint32_t needed, size_t item_bytes) {
+    if (needed <= *capacity)
+        return true;
+    uint32_t larger = needed > 2 * *capacity ? needed : 2 * *capacity;
+    char *old;
+    memcpy(&old, items, sizeof old);
+    char *moved = realloc(old, larger * item_bytes);
+    if (!moved)
+        return false;
+    memset(moved + *capacity * item_bytes, 0, (larger - *capacity) * item_bytes);
+    memcpy(items, &moved, sizeof moved);
+    *capacity = larger;
+    return true;
+}
+
+bool words_grow(ll_words *words) {
+    size_t larger = words->capacity ? 2 * words->capacity : 1024;
+    uint32_t *moved = realloc(words->words, larger * sizeof *moved);
+    if (!moved)
+        return false;
+    words->words = moved;
+    words->capacity = larger;
+    return true;
+}
+
+void ll_words_free(ll_words *words) {
+    free(words->words);
+    *words = (ll_words){0};
+}

@@ -1,0 +1,69 @@
+/* Names and small tools that both engines use. */
+#ifndef LL_BASE_H
+#define LL_BASE_H
+#include "api.h"
+#include <stdbool.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define LIKELY(x) __builtin_expect(!!(x), 1)
+#define UNLIKELY(x) __builtin_expect(!!(x), 0)
+#define INLINE static inline __attribute__((always_inline))
+
+enum { SP = 13, LR, PC, S0, REGISTER_COUNT = 48 };
+enum { FLAG_N = 48, FLAG_Z, FLAG_C, FLAG_V, FLAG_Q, FLAG_GE };
+enum { ABSENT = LL_SLOT_ZERO, ALWAYS = 14, FIRST_ADDRESS = 64 };
+enum { SHIFT_NONE, SHIFT_LSL, SHIFT_LSR, SHIFT_ASR, SHIFT_ROR, SHIFT_RRX };
+enum { RNG_STATUS = 4, RNG_DATA = 8, RNG_READY = 1 };
+enum { MAX_PROBES = 1024 };
+
+#define PLACE(p) ((uint64_t)1 << (p))
+/* The registers that hold data: PC is the engine's own business. */
+#define DATA_REGISTERS ((PLACE(REGISTER_COUNT) - 1) & ~PLACE(PC))
+#define EACH_BIT(name, bits)                                                                       \
+    for (uint64_t name##_left = (bits), name;                                                      \
+         name##_left && (name = (uint64_t)__builtin_ctzll(name##_left), true);                     \
+         name##_left &= name##_left - 1)
+
+INLINE uint32_t read_word(const uint8_t *bytes) {
+    uint32_t word;
+    memcpy(&word, bytes, sizeof word);
+    return word;
+}
+
+INLINE uint32_t low_bits(uint32_t count) {
+    return count >= 32 ? ~0u : (1u << count) - 1;
+}
+
+INLINE bool is_transfer(const ll_instruction *op) {
+    return op->op >= LL_OP_LOAD && op->op <= LL_OP_TABLE_BRANCH;
+}
+
+INLINE bool is_call(const ll_instruction *op) {
+    return op->op == LL_OP_BL || op->op == LL_OP_BLX;
+}
+
+INLINE bool may_write(const ll_call *call, uint32_t start, uint64_t end) {
+    for (uint32_t i = 0; i < call->writable_count; i++)
+        if (start >= call->writable[i].start && end <= call->writable[i].end)
+            return true;
+    return false;
+}
+
+/* Zeroed address space that costs memory only where it is touched. */
+void *reserve(size_t bytes);
+void unreserve(void *start, size_t bytes);
+
+/* Makes *items hold at least `needed`, with new items zeroed. */
+bool grow(void *items, uint32_t *capacity, uint32_t needed, size_t item_bytes);
+
+bool words_grow(ll_words *words);
+
+INLINE bool words_push(ll_words *words, uint32_t word) {
+    if (UNLIKELY(words->count == words->capacity) && !words_grow(words))
+        return false;
+    words->words[words->count++] = word;
+    return true;
+}
+
+#endif

@@ -1,0 +1,70 @@
+/* The call stack and the traced window. Both engines follow these rules, so their nodes agree. */
+#ifndef LL_CALLS_H
+#define LL_CALLS_H
+#include "common/table.h"
+
+enum { WINDOW_IN_SETUP, WINDOW_CLOSED, WINDOW_OPEN };
+
+/* No padding: the lane engine compares stacks as bytes. */
+typedef struct {
+    uint32_t call_site, return_address;
+    uint16_t secret_shares; /* not 0 within a function whose random words are secrets */
+    uint16_t closes_window;
+} frame;
+
+INLINE uint32_t first_window(const ll_call *call) {
+    return call->has_setup ? WINDOW_IN_SETUP : call->has_window ? WINDOW_CLOSED : WINDOW_OPEN;
+}
+
+INLINE void apply_marks(const ll_call *call, row *at, frame *top, uint32_t *window) {
+    unsigned marks = at->op.marks;
+    if (!atomic_load_explicit(&at->mark_reached, memory_order_relaxed))
+        atomic_store(&at->mark_reached, true);
+    if (marks & LL_MARK_SECRET_RANDOM)
+        top->secret_shares = at->op.secret_shares;
+    if (marks & LL_MARK_AFTER_SETUP && *window == WINDOW_IN_SETUP)
+        *window = call->has_window ? WINDOW_CLOSED : WINDOW_OPEN;
+    if (*window == WINDOW_IN_SETUP)
+        return;
+    if (marks & LL_MARK_STOP)
+        *window = WINDOW_CLOSED;
+    if (marks & LL_MARK_START)
+        *window = WINDOW_OPEN;
+    if (marks & LL_MARK_FUNCTION && *window == WINDOW_CLOSED) {
+        *window = WINDOW_OPEN;
+        top->closes_window = true;
+    }
+}
+
+INLINE frame callee_frame(const frame *caller, const ll_instruction *op) {
+    return (frame){op->address, op->address + op->size, caller->secret_shares, false};
+}
+
+/* The depth after a jump that is not a call. */
+INLINE uint32_t unwind(const frame *frames, uint32_t depth, const ll_instruction *op,
+                       uint32_t target, uint32_t *window) {
+    if (op->op == LL_OP_B || op->op == LL_OP_CBZ || op->op == LL_OP_CBNZ ||
+        op->op == LL_OP_TABLE_BRANCH)
+        return depth;
+    uint32_t left = depth;
+    while (left && frames[left].return_address != target)
+        left--;
+    /* libgcc's switch helpers return to somewhere past their call. */
+    if (!left && op->op == LL_OP_BX && op->rm == LR)
+        left = depth;
+    if (!left)
+        return depth;
+    for (uint32_t i = left; i <= depth; i++)
+        if (frames[i].closes_window)
+            *window = WINDOW_CLOSED;
+    return left - 1;
+}
+
+INLINE void describe_stack(ll_event *event, const frame *frames, uint32_t depth) {
+    uint32_t room = sizeof event->calls / sizeof *event->calls;
+    event->depth = depth < room ? depth : room;
+    for (uint32_t i = 0; i < event->depth; i++)
+        event->calls[i] = frames[depth - event->depth + 1 + i].call_site;
+}
+
+#endif

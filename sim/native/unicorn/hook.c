@@ -1,0 +1,255 @@
+/* The code hook: it collects the results of the last instruction, then looks at the next. */
+#include "common/declassify.h"
+#include "unicorn/machine.h"
+
+enum { STEPS_BETWEEN_STOP_CHECKS = 1 << 12 };
+
+static uint32_t count_visit(ll_unicorn *m, const row *at, bool *ok) {
+    if (UNLIKELY(at->index >= m->counters_capacity))
+        *ok = grow(&m->counters, &m->counters_capacity, at->index + 1, sizeof *m->counters);
+    row_counters *counters = *ok ? &m->counters[at->index] : NULL;
+    if (*ok && UNLIKELY(m->depth >= counters->capacity))
+        *ok = grow(&counters->by_depth, &counters->capacity, m->depth + 1, sizeof(visit_counter));
+    if (!*ok)
+        return 0;
+    visit_counter *counter = &counters->by_depth[m->depth];
+    uint64_t call = (uint64_t)m->serial << 32 | m->parents[m->depth];
+    if (counter->call != call)
+        *counter = (visit_counter){call, 0};
+    return counter->count++;
+}
+
+/* Outside the window, `node` is 0: latches still follow the values, but nothing is recorded. */
+static void take_samples(ll_unicorn *m, uint32_t node, const ll_probe *probes, uint32_t count,
+                         bool executed) {
+    ll_job *job = m->job;
+    uint32_t words[MAX_PROBES], class = m->trace & 1;
+    for (uint32_t i = 0; executed && i < count; i++) {
+        uint32_t value = m->slots[probes[i].value], against = probes[i].against;
+        words[i] = job->logs_origins ? m->origins[against] : value ^ m->slots[against];
+        if (against >= LL_SLOT_LATCH) {
+            m->slots[against] = value;
+            m->origins[against] = m->pending->op.address;
+        }
+    }
+    if (!node)
+        return;
+    if (job->tally) {
+        cell *cells = tally_visit(job->tally, m->table, node, !class, class);
+        for (uint32_t i = 0; executed && i < count; i++) {
+            uint64_t sample = (uint64_t)__builtin_popcount(words[i]);
+            cells[i][class] += pack_sums(sample, sample * sample);
+        }
+    }
+    if (job->log) {
+        uint8_t *state;
+        uint32_t *logged = log_event(job->log, node, count, &state);
+        *state = executed ? LL_EXECUTED : LL_SKIPPED;
+        for (uint32_t i = 0; i < count; i++)
+            logged[i] = executed ? words[i] : 0;
+    }
+}
+
+/* Leaves the instruction's node in last_node if the window is open or it is a call. */
+static bool sample_instruction(ll_unicorn *m, const row *at, bool executed) {
+    const ll_instruction *op = &at->op;
+    bool open = m->window == WINDOW_OPEN, ok = true;
+    uint32_t parent = m->parents[m->depth], visit = 0;
+    if (open || is_call(op)) {
+        visit = count_visit(m, at, &ok);
+        if (!ok)
+            return fail(m, LL_NO_MEMORY, 0);
+        m->last_node =
+            find_node(m->table, m->last_node, parent, op->address, visit, op->probe_count);
+        if (!m->last_node)
+            return fail(m, LL_TOO_MANY_SAMPLES, 0);
+    }
+    take_samples(m, open ? m->last_node : 0, at->probes, op->probe_count, executed);
+    if (!executed || !m->spills)
+        return true;
+    if (open && !(m->last_node = find_node(m->table, m->last_node, parent, op->address + 1, visit,
+                                           op->spill_count)))
+        return fail(m, LL_TOO_MANY_SAMPLES, 0);
+    take_samples(m, open ? m->last_node : 0, at->probes + op->probe_count, op->spill_count, true);
+    return true;
+}
+
+static bool count_step(ll_unicorn *m, uint32_t address) {
+    ll_job *job = m->job;
+    bool open = m->window == WINDOW_OPEN;
+    if (UNLIKELY(job->path)) {
+        if ((open != m->was_open && !words_push(job->window_edges, (uint32_t)job->steps)) ||
+            !words_push(job->path, address))
+            return fail(m, LL_NO_MEMORY, 0);
+        m->was_open = open;
+    }
+    if (UNLIKELY(job->steps % STEPS_BETWEEN_STOP_CHECKS == 0) &&
+        __atomic_load_n(job->stop, __ATOMIC_RELAXED))
+        return fail(m, LL_STOPPED, 0);
+    job->counted_steps += open;
+    return LIKELY(++job->steps <= job->limit) || fail(m, LL_LIMIT, 0);
+}
+
+static bool follow_jump(ll_unicorn *m, const ll_instruction *op, uint32_t target) {
+    if (!is_call(op)) {
+        m->depth = unwind(m->frames, m->depth, op, target, &m->window);
+        return true;
+    }
+    if (m->depth == MAX_DEPTH)
+        return fail(m, LL_CALLS_TOO_DEEP, MAX_DEPTH);
+    if (!grow(&m->frames, &m->frames_capacity, m->depth + 2, sizeof *m->frames) ||
+        !grow(&m->parents, &m->parents_capacity, m->depth + 2, sizeof *m->parents))
+        return fail(m, LL_NO_MEMORY, 0);
+    m->frames[m->depth + 1] = callee_frame(&m->frames[m->depth], op);
+    m->parents[++m->depth] = m->last_node;
+    return true;
+}
+
+static bool apply_public_marks(ll_unicorn *m, const ll_instruction *op) {
+    const trace_state state = {m, read_location, write_location};
+    uint32_t caller = m->frames[m->depth].call_site;
+    for (uint32_t i = 0; i < m->call->public_count; i++) {
+        const ll_public *site = &m->call->publics[i];
+        if (site->address != op->address)
+            continue;
+        uint32_t reason = site->kind <= LL_PUBLIC_SHARED_CALL ? m->slots[2] : i, bytes;
+        int status = declassify(site, &state, caller, m->job, &m->public_cursor, &bytes);
+        if (status != LL_OK)
+            return fail(m, status, 0);
+        note(m, LL_DECLASSIFIED, caller, reason, bytes);
+    }
+    return true;
+}
+
+/* Instructions that IT skips fire no hook, and show only as a gap before `next`. */
+static bool pass_skipped(ll_unicorn *m, uint32_t address, uint32_t next) {
+    while (address != next) {
+        row *skipped = find_row(m->table, address);
+        if (!skipped)
+            return fail(m, LL_NO_INSTRUCTION, address);
+        if (!skipped->op.in_it)
+            return fail(m, LL_TABLE_MISMATCH, PC);
+        m->pending = skipped;
+        if (skipped->op.marks)
+            return fail(m, LL_UNSUPPORTED, 0);
+        if (m->job->tracks_taint && m->tainted)
+            track_skipped(m, &skipped->op);
+        if (!count_step(m, address) || (m->aligns && !sample_instruction(m, skipped, false)))
+            return false;
+        address += skipped->op.size;
+    }
+    return true;
+}
+
+static void collect_stores(ll_unicorn *m, const ll_instruction *op) {
+    for (uint32_t i = 0; i < m->transfer_count; i++) {
+        const transfer *t = &m->transfers[i];
+        m->slots[LL_SLOT_WORD + i] = read_word(t->bank->bytes + t->offset);
+        if (UNLIKELY(m->job->logs_origins)) {
+            m->origins[LL_SLOT_OLD_WORD + i] = t->bank->origins[t->offset / 4];
+            t->bank->origins[t->offset / 4] = op->address;
+        }
+    }
+}
+
+static bool finish_instruction(ll_unicorn *m, uint32_t next) {
+    const ll_instruction *op = &m->pending->op;
+    uint64_t written = op->writes & DATA_REGISTERS;
+    EACH_BIT(place, written) {
+        m->slots[LL_SLOT_NEW + place] = read_register(m, unicorn_register((uint32_t)place));
+    }
+    if (m->aligns) {
+        if (op->op == LL_OP_STORE)
+            collect_stores(m, op);
+        if (!sample_instruction(m, m->pending, true))
+            return false;
+    }
+    EACH_BIT(place, written) {
+        m->slots[place] = m->slots[LL_SLOT_NEW + place];
+        m->origins[place] = op->address;
+    }
+    if (written & PLACE(SP)) {
+        if (m->slots[SP] < m->call->stack_limit)
+            return fail(m, LL_STACK_OVERFLOW, m->slots[SP]);
+        if (m->slots[SP] < m->job->lowest_sp && m->window == WINDOW_OPEN)
+            m->job->lowest_sp = m->slots[SP];
+    }
+    if (op->writes & PLACE(PC))
+        return follow_jump(m, op, next);
+    return LIKELY(op->address + op->size == next) || pass_skipped(m, op->address + op->size, next);
+}
+
+static uint32_t shifted(ll_unicorn *m, const ll_instruction *op, uint32_t value) {
+    switch (op->shift) {
+    case SHIFT_LSL:
+        return (uint32_t)((uint64_t)value << op->amount);
+    case SHIFT_LSR:
+        return (uint32_t)((uint64_t)value >> op->amount);
+    case SHIFT_ASR:
+        return (uint32_t)((int64_t)(int32_t)value >> op->amount);
+    case SHIFT_ROR:
+        return (uint32_t)(((uint64_t)value << 32 | value) >> op->amount);
+    case SHIFT_RRX:
+        return value >> 1 | (read_register(m, UC_ARM_REG_APSR) >> 29) << 31;
+    default:
+        return value;
+    }
+}
+
+/* The values that never reach a register, so that Unicorn cannot be asked for them. */
+static void compute_hidden_values(ll_unicorn *m, const ll_instruction *op) {
+    uint32_t first = m->slots[op->rn], second = op->rm == ABSENT ? op->imm : m->slots[op->rm];
+    m->slots[LL_SLOT_IMMEDIATE] = op->imm;
+    if (op->shift && op->op != LL_OP_SHIFT)
+        m->slots[LL_SLOT_SHIFTER] = second = shifted(m, op, op->op == LL_OP_SAT ? first : second);
+    if (op->sets_flags && op->rd == ABSENT)
+        m->slots[LL_SLOT_COMPARISON] = op->op == LL_OP_AND   ? first & second
+                                       : op->op == LL_OP_EOR ? first ^ second
+                                       : op->op == LL_OP_ADD ? first + second
+                                                             : first - second;
+}
+
+static bool begin_instruction(ll_unicorn *m, uint32_t address) {
+    row *at = find_row(m->table, address);
+    if (UNLIKELY(!at))
+        return fail(m, LL_NO_INSTRUCTION, address);
+    const ll_instruction *op = &at->op;
+    if (UNLIKELY(op->in_it) && (!m->pending || m->pending->op.writes & PLACE(PC)))
+        return fail(m, LL_JUMP_INTO_IT, address);
+    m->pending = at;
+    m->spills = false;
+    m->slots[PC] = address + 4;
+    if (UNLIKELY(op->marks)) {
+        if (op->in_it)
+            return fail(m, LL_UNSUPPORTED, 0);
+        apply_marks(m->call, at, &m->frames[m->depth], &m->window);
+        if (op->marks & LL_MARK_PUBLIC && !apply_public_marks(m, op))
+            return false;
+    }
+    if (!count_step(m, address) || (is_transfer(op) && !prepare_transfers(m, op)))
+        return false;
+    if (UNLIKELY(op->writes & PLACE(PC))) {
+        bool exchanges = op->op == LL_OP_BX || op->op == LL_OP_BLX, loads = op->op == LL_OP_LOAD;
+        uint32_t target = m->slots[loads ? LL_SLOT_WORD + op->data_count - 1 : op->rm];
+        if ((exchanges || loads) && !m->spills && target % 2 == 0)
+            return fail(m, LL_ARM_STATE, target);
+    }
+    if (m->aligns)
+        compute_hidden_values(m, op);
+    if (m->job->tracks_taint)
+        track_taint(m, op);
+    return true;
+}
+
+void on_instruction(uc_engine *engine, uint64_t address, uint32_t size, void *machine) {
+    (void)size;
+    ll_unicorn *m = machine;
+    /* Within an IT block Unicorn runs on after being told to stop. */
+    if (LIKELY(!m->halted) && (!m->pending || finish_instruction(m, (uint32_t)address))) {
+        if (UNLIKELY(address == m->call->return_address))
+            m->halted = m->returned = true;
+        else if (begin_instruction(m, (uint32_t)address))
+            return;
+    }
+    unicorn.emu_stop(engine);
+}

@@ -1,0 +1,187 @@
+/* The life of a Unicorn machine, and of each trace on it. */
+#include "unicorn/machine.h"
+#include <dlfcn.h>
+
+struct unicorn_functions unicorn;
+
+const char *ll_unicorn_load(const char *library) {
+    void *handle = dlopen(library, RTLD_NOW | RTLD_LOCAL);
+    if (!handle)
+        return dlerror();
+#define RESOLVE(name)                                                                              \
+    if (!(unicorn.name = (__typeof__(unicorn.name))dlsym(handle, "uc_" #name)))                    \
+        return "it has no uc_" #name;
+    UNICORN_FUNCTIONS(RESOLVE)
+    return NULL;
+}
+
+static bool open_engine(ll_unicorn *m) {
+    uc_hook hook;
+    /* UC_MODE_MCLASS would replace the model with a Cortex-M33. */
+    return !unicorn.open(UC_ARCH_ARM, UC_MODE_THUMB, &m->engine) &&
+           !unicorn.ctl(m->engine, UC_CTL_WRITE(UC_CTL_CPU_MODEL, 1), UC_CPU_ARM_CORTEX_M4) &&
+           open_banks(m) &&
+           !unicorn.hook_add(m->engine, &hook, UC_HOOK_CODE, (void *)on_instruction, m, (uint64_t)1,
+                             (uint64_t)0) &&
+           !unicorn.context_alloc(m->engine, &m->fresh) &&
+           !unicorn.context_save(m->engine, m->fresh);
+}
+
+ll_unicorn *ll_unicorn_new(ll_table *table, const ll_call *call) {
+    ll_unicorn *m = calloc(1, sizeof *m);
+    if (!m)
+        return NULL;
+    m->table = table;
+    m->call = call;
+    m->notes = calloc(MAX_NOTES, sizeof *m->notes);
+    if (m->notes && grow(&m->frames, &m->frames_capacity, 64, sizeof *m->frames) &&
+        grow(&m->parents, &m->parents_capacity, 64, sizeof *m->parents) && open_engine(m))
+        return m;
+    ll_unicorn_free(m);
+    return NULL;
+}
+
+void ll_unicorn_free(ll_unicorn *m) {
+    if (m->fresh)
+        unicorn.context_free(m->fresh);
+    if (m->engine)
+        unicorn.close(m->engine);
+    close_banks(m);
+    for (uint32_t i = 0; i < m->counters_capacity; i++)
+        free(m->counters[i].by_depth);
+    free(m->counters);
+    free(m->frames);
+    free(m->parents);
+    free(m->notes);
+    free(m);
+}
+
+static ll_event event_here(const ll_unicorn *m, int kind, uint32_t detail) {
+    ll_event event = {.kind = (uint32_t)kind, .trace = m->trace, .detail = detail, .count = 1};
+    event.pc = m->pending ? m->pending->op.address : m->call->entry;
+    describe_stack(&event, m->frames, m->depth);
+    return event;
+}
+
+bool fail(ll_unicorn *m, int kind, uint32_t detail) {
+    if (m->job->fault.kind == LL_OK)
+        m->job->fault = event_here(m, kind, detail);
+    m->halted = true;
+    return false;
+}
+
+/* Notes of one kind at one instruction are counted together, unless `key` sets them apart. */
+void note(ll_unicorn *m, int kind, uint32_t key, uint32_t detail, uint32_t bytes) {
+    uint32_t pc = m->pending->op.address;
+    uint32_t bucket = (pc + 31 * key + (uint32_t)kind) * 0x9e3779b1u >> 16;
+    for (uint16_t found; (found = m->note_buckets[bucket %= NOTE_BUCKETS]); bucket++) {
+        ll_event *old = &m->notes[found - 1];
+        bool same_key =
+            kind != LL_DECLASSIFIED ||
+            (old->detail == detail && (!old->depth || old->calls[old->depth - 1] == key));
+        if (old->kind == (uint32_t)kind && old->pc == pc && same_key) {
+            old->count++;
+            old->bytes = bytes > old->bytes ? bytes : old->bytes;
+            return;
+        }
+    }
+    if (m->note_count == MAX_NOTES)
+        return;
+    m->notes[m->note_count] = event_here(m, kind, detail);
+    m->notes[m->note_count].bytes = bytes;
+    m->note_buckets[bucket] = (uint16_t)++m->note_count;
+}
+
+uint32_t ll_unicorn_notes(ll_unicorn *m, const ll_event **notes) {
+    *notes = m->notes;
+    return m->note_count;
+}
+
+static void taint_input(ll_unicorn *m, uint32_t location, unsigned secret_bytes) {
+    if (location < FIRST_ADDRESS) {
+        m->tainted |= secret_bytes ? PLACE(location) : 0;
+        return;
+    }
+    bank *in = find_bank(m, location);
+    for (unsigned byte = 0; byte < 4; byte++)
+        in->taint[location - in->region.address + byte] = secret_bytes >> byte & 1;
+}
+
+static bool start_trace(ll_unicorn *m, const uint32_t *inputs) {
+    const ll_call *call = m->call;
+    ll_job *job = m->job;
+    m->serial++;
+    m->window = first_window(call);
+    m->depth = m->last_node = m->masks_drawn = m->secrets_drawn = 0;
+    m->halted = m->returned = m->was_open = false;
+    m->public_cursor = 0;
+    m->tainted = 0;
+    m->pending = NULL;
+    m->frames[0] = (frame){.return_address = call->return_address};
+    memset(m->slots, 0, sizeof m->slots);
+    memset(m->origins, 0, sizeof m->origins);
+    job->steps = job->counted_steps = job->counted_draws = 0;
+    job->lowest_sp = call->stack_pointer;
+    unicorn.context_restore(m->engine, m->fresh);
+    if (!reset_banks(m))
+        return fail(m, LL_NO_MEMORY, 0);
+
+    write_location(m, SP, 4, call->stack_pointer);
+    write_location(m, LR, 4, call->return_address | 1);
+    for (uint32_t i = 0; i < call->constant_count; i++)
+        if (!write_location(m, call->constants[2 * i], 4, call->constants[2 * i + 1]))
+            return fail(m, LL_UNMAPPED_WRITE, call->constants[2 * i]);
+    for (uint32_t i = 0; i < call->input_count; i++) {
+        if (!write_location(m, call->inputs[i], 4, inputs[i]))
+            return fail(m, LL_UNMAPPED_WRITE, call->inputs[i]);
+        if (job->tracks_taint)
+            taint_input(m, call->inputs[i], call->secret_bytes[i]);
+    }
+    return true;
+}
+
+static bool end_trace(ll_unicorn *m, uc_err error, uint32_t *outputs) {
+    if (m->job->fault.kind != LL_OK)
+        return false;
+    /* Emulation can also stop without an error after a wild jump. */
+    if (!m->returned) {
+        bool lost = error == UC_ERR_OK || error == UC_ERR_FETCH_UNMAPPED ||
+                    error == UC_ERR_FETCH_PROT || (m->pending && m->pending->op.writes & PLACE(PC));
+        return lost ? fail(m, LL_WILD_JUMP, read_register(m, UC_ARM_REG_PC))
+                    : fail(m, LL_EMULATOR_ERROR, error);
+    }
+    if (m->job->replay && m->public_cursor != m->job->replay->count)
+        return fail(m, LL_PUBLIC_OUT_OF_STEP, 0);
+    /* The hook reads only what the table calls written, so a gap in the table shows here. */
+    EACH_BIT(place, DATA_REGISTERS) {
+        if (m->slots[place] != read_register(m, unicorn_register((uint32_t)place)))
+            return fail(m, LL_TABLE_MISMATCH, (uint32_t)place);
+    }
+    for (uint32_t i = 0; outputs && i < m->call->output_count; i++)
+        if (!read_location(m, m->call->outputs[i], 4, &outputs[i]))
+            return fail(m, LL_UNMAPPED_READ, m->call->outputs[i]);
+    return true;
+}
+
+int ll_unicorn_run(ll_unicorn *m, ll_job *job) {
+    m->job = job;
+    m->aligns = job->tally || job->log;
+    if (m->note_count)
+        memset(m->note_buckets, 0, sizeof m->note_buckets);
+    m->note_count = 0;
+    job->fault = (ll_event){0};
+    for (size_t i = 0; i < job->count && job->fault.kind == LL_OK; i++) {
+        m->trace = job->first + (uint32_t)i;
+        if (job->log)
+            job->log->first_trace = m->trace;
+        if (!start_trace(m, job->inputs + i * m->call->input_count))
+            break;
+        uc_err error = unicorn.emu_start(m->engine, m->call->entry | 1, 0xfffffffe, 0, 0);
+        if (job->tally)
+            tally_hold(job->tally, NULL);
+        uint32_t *outputs = job->outputs ? job->outputs + i * m->call->output_count : NULL;
+        if (end_trace(m, error, outputs) && job->log)
+            log_drain(job->log);
+    }
+    return (int)job->fault.kind;
+}

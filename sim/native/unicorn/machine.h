@@ -1,0 +1,112 @@
+/* Unicorn computes; a code hook watches. Memory hooks would corrupt IT blocks, so addresses come
+ * from the instruction table, and data is read straight from the memory that Unicorn works on. */
+#ifndef LL_UNICORN_MACHINE_H
+#define LL_UNICORN_MACHINE_H
+#include "common/calls.h"
+#include "common/moments.h"
+#include <unicorn/unicorn.h>
+
+/* The functions of the library that Python's unicorn package ships. */
+#define UNICORN_FUNCTIONS(X)                                                                       \
+    X(open)                                                                                        \
+    X(close) X(ctl) X(mem_map_ptr) X(hook_add) X(reg_read) X(reg_write) X(emu_start) X(emu_stop)   \
+        X(context_alloc) X(context_save) X(context_restore) X(context_free)
+#define DECLARE(name) __typeof__(uc_##name) *name;
+extern struct unicorn_functions {
+    UNICORN_FUNCTIONS(DECLARE)
+} unicorn;
+#undef DECLARE
+
+enum { BLOCK_BYTES = 64, MAX_NOTES = 4096, NOTE_BUCKETS = 2 * MAX_NOTES, MAX_DEPTH = 1 << 17 };
+
+typedef struct {
+    ll_region region;
+    uint8_t *bytes;
+    uint8_t *taint;    /* per byte */
+    uint32_t *origins; /* per word: the instruction that last stored to it */
+    uint8_t *is_dirty; /* per block */
+    uint32_t *dirty, dirty_count;
+} bank;
+
+typedef struct {
+    uint64_t call; /* which trace and call the count belongs to */
+    uint32_t count;
+} visit_counter;
+
+typedef struct {
+    visit_counter *by_depth;
+    uint32_t capacity;
+} row_counters;
+
+typedef struct {
+    bank *bank;
+    uint32_t offset; /* of the aligned word */
+} transfer;
+
+struct ll_unicorn {
+    uc_engine *engine;
+    uc_context *fresh;
+    ll_table *table;
+    const ll_call *call;
+    ll_job *job;
+    bank *banks, *last_bank;
+
+    /* The trace that is running. */
+    uint32_t trace, serial, window, depth, last_node, masks_drawn, secrets_drawn;
+    bool halted, returned, aligns, was_open;
+    size_t public_cursor;
+    frame *frames;
+    uint32_t *parents, frames_capacity, parents_capacity;
+    uint32_t slots[LL_SLOT_COUNT];
+    uint32_t origins[LL_SLOT_COUNT];
+    uint64_t tainted; /* places */
+    bool it_was_noted;
+
+    /* The instruction that Unicorn is executing, whose results the next hook collects. */
+    row *pending;
+    transfer transfers[32];
+    uint32_t transfer_count;
+    bool spills;
+
+    row_counters *counters;
+    uint32_t counters_capacity;
+    ll_event *notes;
+    uint32_t note_count;
+    uint16_t note_buckets[NOTE_BUCKETS];
+};
+
+/* machine.c */
+bool fail(ll_unicorn *m, int kind, uint32_t detail); /* always false */
+void note(ll_unicorn *m, int kind, uint32_t key, uint32_t detail, uint32_t bytes);
+
+/* memory.c */
+bool open_banks(ll_unicorn *m);
+void close_banks(ll_unicorn *m);
+bool reset_banks(ll_unicorn *m);
+bank *find_bank(ll_unicorn *m, uint32_t address);
+bool read_location(void *machine, uint32_t location, uint32_t bytes, uint32_t *value);
+bool write_location(void *machine, uint32_t location, uint32_t bytes, uint32_t value);
+bool prepare_transfers(ll_unicorn *m, const ll_instruction *op);
+
+/* hook.c */
+void on_instruction(uc_engine *engine, uint64_t address, uint32_t size, void *machine);
+
+/* taint.c */
+void track_taint(ll_unicorn *m, const ll_instruction *op);
+void track_skipped(ll_unicorn *m, const ll_instruction *op);
+
+INLINE int unicorn_register(uint32_t place) {
+    if (place < SP)
+        return UC_ARM_REG_R0 + (int)place;
+    if (place >= S0)
+        return UC_ARM_REG_S0 + (int)place - S0;
+    return place == SP ? UC_ARM_REG_SP : place == LR ? UC_ARM_REG_LR : UC_ARM_REG_PC;
+}
+
+INLINE uint32_t read_register(ll_unicorn *m, int unicorn_id) {
+    uint32_t value = 0;
+    unicorn.reg_read(m->engine, unicorn_id, &value);
+    return value;
+}
+
+#endif
