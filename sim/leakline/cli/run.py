@@ -26,9 +26,7 @@ def run(
             "--model", metavar="NAME|FILE", help="Replace every scenario's models. Repeatable."
         ),
     ] = None,
-    seed: Annotated[
-        int | None, typer.Option(metavar="N", min=0, help="Decides all inputs and masks.")
-    ] = None,
+    seed: Annotated[int, typer.Option(metavar="N", min=0, help="Decides inputs and masks.")] = 0,
     jobs: Annotated[
         int | None, typer.Option("--jobs", "-j", metavar="N", min=1, help="Default: all cores.")
     ] = None,
@@ -63,11 +61,10 @@ def run(
         models=models or [],
         shard=_parse_shard(shard),
     )
-    defaults = Options()
     options = Options(
         traces=traces,
-        seed=defaults.seed if seed is None else seed,
-        jobs=jobs or defaults.jobs,
+        seed=seed,
+        jobs=jobs,
         engine=engine.value,
         profile=profile.value,
         strict=strict,

@@ -3,6 +3,7 @@
 import contextlib
 import hashlib
 import json
+import os
 import sys
 from collections.abc import Iterable
 from dataclasses import asdict
@@ -76,7 +77,7 @@ def result_key(
             "models": None if "leakage" in unread else model_digests(scenario),
             "options": {k: v for k, v in asdict(options).items() if k not in unread_options},
             "directory": Path.cwd(),  # findings name files relative to it
-            "tools": tools,
+            "tools": [tools, os.environ.get("LEAKLINE_VECTORS")],
             "installation": installation_digest(),
         }
     )
@@ -92,6 +93,7 @@ def installation_digest() -> str:
         for file in Path(root).rglob("*")
         if file.is_file() and "__pycache__" not in file.parts
     )
+    own += map(Path, filter(None, [os.environ.get("LEAKLINE_NATIVE")]))
     others = sorted({info.name for root in sys.path for info in Path(root).glob("*.dist-info")})
     return digest([leakline.__version__, sys.version, _contents(own), others])
 

@@ -3,7 +3,7 @@
 import importlib
 import shlex
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import asdict
 from functools import cached_property
@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from leakline.errors import LeaklineError
 from leakline.firmware.elf import Firmware
-from leakline.gates.context import Options, Subject
+from leakline.gates.context import Options, Progress, Subject
 from leakline.gates.results import (
     CorrectnessResult,
     CyclesResult,
@@ -32,8 +32,6 @@ from leakline.scenario.schema import Scenario
 
 if TYPE_CHECKING:
     from leakline.engines.renode import Renode
-
-Progress = Callable[[str, int, int], None]  # label, done, total
 
 # In the order in which they run. Cycles come last, so that Renode starts up behind the others.
 RESULT_TYPES: dict[str, type[GateResult]] = {
