@@ -33,10 +33,10 @@ static void transform(lk_mlkem_poly *poly, lk_ntt_protection protection,
     }
 }
 
-void lk_mlkem_ntt(lk_mlkem_poly *poly, lk_ntt_protection protection) {
+void lk_mlkem_ntt(lk_ntt_protection protection, lk_mlkem_poly *poly) {
     transform(poly, protection, LK_MLKEM_FORWARD);
 }
 
-void lk_mlkem_intt(lk_mlkem_poly *poly, lk_ntt_protection protection) {
+void lk_mlkem_intt(lk_ntt_protection protection, lk_mlkem_poly *poly) {
     transform(poly, protection, LK_MLKEM_INVERSE);
 }

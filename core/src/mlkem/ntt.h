@@ -12,8 +12,8 @@
 #include "mlkem/arithmetic.h"
 
 /* `protection` has passed lk_ntt_protection_valid(). */
-void lk_mlkem_ntt(lk_mlkem_poly *poly, lk_ntt_protection protection);
-void lk_mlkem_intt(lk_mlkem_poly *poly, lk_ntt_protection protection);
+void lk_mlkem_ntt(lk_ntt_protection protection, lk_mlkem_poly *poly);
+void lk_mlkem_intt(lk_ntt_protection protection, lk_mlkem_poly *poly);
 
 void lk_mlkem_ntt_plain_c(lk_mlkem_poly *poly);
 void lk_mlkem_ntt_plain_m4(lk_mlkem_poly *poly);

@@ -27,7 +27,7 @@ static lk_status randomness_status(const lk_mlkem_context *context) {
 static lk_status sample_transformed(const lk_mlkem_context *context, lk_mlkem_poly *out,
                                     const uint8_t seed[32], unsigned nonce) {
     lk_mlkem_sample_noise(out, seed, nonce, context->eta1);
-    lk_mlkem_ntt(out, context->protection);
+    lk_mlkem_ntt(context->protection, out);
     return randomness_status(context);
 }
 
@@ -93,7 +93,7 @@ lk_status lk_mlkem_pke_keygen(const lk_mlkem_context *context, uint8_t *public_k
 /* sum = inverse NTT(sum) + noise */
 static lk_status invert_and_blur(const lk_mlkem_context *context, workspace *work,
                                  const uint8_t coins[32], unsigned nonce) {
-    lk_mlkem_intt(&work->sum, context->protection);
+    lk_mlkem_intt(context->protection, &work->sum);
     lk_mlkem_sample_noise(&work->scratch.poly, coins, nonce, ETA2);
     lk_mlkem_add(&work->sum, &work->scratch.poly);
     return randomness_status(context);
@@ -151,7 +151,7 @@ lk_status lk_mlkem_pke_decrypt(const lk_mlkem_context *context, uint8_t message[
         LK_KERNEL(lk_mlkem_ntt_plain)(&work.vector[i]); /* u is public */
     }
     multiply_encoded(&work, rank, secret_key);
-    lk_mlkem_intt(&work.sum, context->protection);
+    lk_mlkem_intt(context->protection, &work.sum);
 
     /* s u - v has the same one-bit compression as v - s u: it asks only how far from zero it is. */
     lk_mlkem_decompress(&work.scratch.poly, ciphertext + rank * u_bytes, context->v_bits);
