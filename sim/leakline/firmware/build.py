@@ -177,11 +177,13 @@ def _link(scenario: Scenario, toolchain: Toolchain, board: Board, inputs: list[P
     command += [f"-Wl,--entry={scenario.function}", *(f"-Wl,--undefined={name}" for name in roots)]
     command += ["-Wl,--start-group", *map(str, inputs), "-Wl,--end-group", *_flags(scenario), "-lm"]
     directory = _working_directory(scenario)
+    has_own_script = any(re.match(r"(-Wl,)?(-T|--script)", flag) for flag in scenario.flags)
 
     def make(product: Path) -> list[Path]:
         script_file = product.with_suffix(".ld")
         script_file.write_text(script, encoding="utf-8")
-        full = [*command, "-T", str(script_file), "-Wl,--trace", "-o", str(product)]
+        full = [*command, *([] if has_own_script else [f"-T{script_file}"])]
+        full += ["-Wl,--trace", "-o", str(product)]
         opened = run(full, "linking", directory, blame=scenario.file).splitlines()
         # The toolchain's own archives are large, and its identity stands for them.
         system = ("libc.a", "libg.a", "libm.a", "libgcc.a", "libnosys.a")

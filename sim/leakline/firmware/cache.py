@@ -5,13 +5,17 @@ import hashlib
 import json
 import os
 import re
+import shutil
 import tempfile
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
 
 from leakline.paths import cache_directory, write_atomically
+
+_DAY = 24 * 3600
 
 
 def key_of(*parts: object) -> str:
@@ -48,6 +52,11 @@ def cached(key: str, name: str, make: Callable[[Path], Iterable[Path]]) -> Path:
             product: Path = directory / folder / name
             if all(content_hash(p) == h for p, h in [(product, folder), *inputs]):
                 return product
+        _remove_unused(directory.parent)
+        _remove_unused(cache_directory("library"))
+        for outdated in directory.glob("*/"):
+            if _age(outdated) > _DAY:
+                shutil.rmtree(outdated, ignore_errors=True)
         with tempfile.TemporaryDirectory(dir=directory) as scratch:
             draft = Path(scratch, name)
             started = Path(scratch).stat().st_mtime_ns
@@ -60,6 +69,21 @@ def cached(key: str, name: str, make: Callable[[Path], Iterable[Path]]) -> Path:
         if not any(p.exists() and started < p.stat().st_mtime_ns <= time.time_ns() for p in paths):
             write_atomically(manifest, json.dumps([product.parent.name, inputs]))
         return product
+
+
+@cache
+def _remove_unused(root: Path) -> None:
+    """Once in a process. Taking a lock rewrites its file, so that tells of the last use."""
+    for lock in root.glob("*/lock"):
+        if _age(lock) > 30 * _DAY:
+            shutil.rmtree(lock.parent, ignore_errors=True)
+
+
+def _age(path: Path) -> float:
+    try:
+        return time.time() - path.stat().st_mtime
+    except OSError:
+        return 0
 
 
 def prerequisites(rules: Path, directory: Path) -> list[Path]:

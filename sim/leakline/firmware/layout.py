@@ -98,7 +98,6 @@ def lay_out(scenario: Scenario, firmware: Firmware) -> Layout:
 
     inputs, input_slots = _columns([s for s in placement.slots if s.argument.by != "return"])
     outputs, output_slots = _columns([s for s in placement.slots if s.argument.is_output])
-    constants = dict(placement.pointers)
     blank = _initial_words(firmware, inputs)
     secret = np.zeros(4 * len(inputs), np.uint8)
     for slot, start in input_slots:
@@ -108,7 +107,7 @@ def lay_out(scenario: Scenario, firmware: Firmware) -> Layout:
         return_address=return_address,
         stack_pointer=placement.stack_pointer,
         stack_limit=placement.stack_limit,
-        constants=constants,
+        constants=placement.pointers,
         inputs=inputs,
         secret_bytes=(secret.reshape(-1, 4) @ np.array([1, 2, 4, 8])).astype(np.uint8),
         outputs=outputs,

@@ -17,7 +17,6 @@ _DATA_REGISTER = 8
 _BRANCH_TO_SELF = 0xE7FE
 _BX_LR = 0x4770
 _NOP = 0xBF00
-_ZEROS_PER_STORE = 8  # bytes
 
 
 class _Code:
@@ -26,6 +25,8 @@ class _Code:
     def __init__(self) -> None:
         self.halfwords: list[int] = []
         self._loads: list[tuple[int, int]] = []
+        self._branches: list[tuple[int, str]] = []
+        self._labels: dict[str, int] = {}
 
     @property
     def here(self) -> int:
@@ -44,13 +45,19 @@ class _Code:
     def set(self, register: int, value: int) -> None:
         self.add(0x2000 | register << 8 | value)  # movs
 
-    def branch(self, condition: int, target: int) -> None:
-        self.add(0xD000 | condition << 8 | (target - self.here - 4) // 2 & 0xFF)
+    def label(self, name: str) -> None:
+        self._labels[name] = len(self.halfwords)
+
+    def branch(self, condition: int, label: str) -> None:
+        self._branches.append((len(self.halfwords), label))
+        self.add(0xD000 | condition << 8)
 
     def assemble(self) -> bytes:
         halfwords = self.halfwords + [_NOP] * (len(self.halfwords) % 2)
         for number, (index, _) in enumerate(self._loads):
             halfwords[index] |= len(halfwords) // 2 + number - (index // 2 + 1)
+        for index, label in self._branches:
+            halfwords[index] |= (self._labels[label] - index - 2) & 0xFF
         constants = [value for _, value in self._loads]
         return struct.pack(f"<{len(halfwords)}H{len(constants)}I", *halfwords, *constants)
 
@@ -77,21 +84,19 @@ def random_function(served: RandomFunction, generator: int) -> bytes:
     buffer, length = served.buffer, served.length
     (left,) = {0, 1, 2} - {buffer, length}  # bytes of r3 that are still unused
     code.add(0x2800 | length << 8)  # cmp length, #0
-    done = code.here + 22
-    next_word = code.here
-    code.branch(_EQUAL, done)
+    code.branch(_EQUAL, "done")
+    code.label("word")
     code.load(3, generator + _DATA_REGISTER)
     code.add(0x681B)  # ldr r3, [r3]
     code.set(left, 4)
-    next_byte = code.here
+    code.label("byte")
     code.add(0x7003 | buffer << 3, 0x3001 | buffer << 8)  # strb r3, [buffer]; adds buffer, #1
     code.add(0x0A1B, 0x3801 | length << 8)  # lsrs r3, r3, #8; subs length, #1
-    code.branch(_EQUAL, done + 2)
+    code.branch(_EQUAL, "done")
     code.add(0x3801 | left << 8)  # subs left, #1
-    code.branch(_NOT_EQUAL, next_byte)
-    assert code.here == done
-    code.halfwords[next_word // 2] += 1  # the exit lies one instruction further on
-    code.add(0xE000 | (next_word + 2 - code.here - 4) // 2 & 0x7FF)  # b to the next word
+    code.branch(_NOT_EQUAL, "byte")
+    code.branch(_EQUAL, "word")
+    code.label("done")
     code.set(0, served.returns)
     code.add(_BX_LR)
     return code.assemble()
@@ -142,9 +147,9 @@ def set_up_call(
     code.load(1, cleared[1] - 16)
     code.set(2, 0)
     code.set(3, 0)
-    loop = code.here
+    code.label("clear")
     code.add(0xC00C, 0x4288)  # stmia r0!, {r2, r3}; cmp r0, r1
-    code.branch(_NOT_EQUAL, loop)
+    code.branch(_NOT_EQUAL, "clear")
     if firmware.has_fpu:
         for pair in range(8):
             code.add(0xEC43, 0x2B10 | pair)  # vmov d<pair>, r2, r3: s0 to s15 are scratch

@@ -87,7 +87,9 @@ class Argument(Shared):
     fixed: tuple[Integer, ...] | None = None  # one value for all elements, or one for each
     range: Interval | None = None
     share_range: Interval | None = None
-    boundary: Annotated[tuple[Integer, ...], ONE_OR_MORE] = ()
+    boundary: Annotated[
+        tuple[Integer, ...], Field(max_length=limits.BOUNDARY_VALUES), ONE_OR_MORE
+    ] = ()
     usual_boundaries: StrictBool = True
     in_place: StrictBool = False  # an input whose buffer holds an output afterwards
     output: OutputChanges | None = None

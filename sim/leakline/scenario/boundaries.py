@@ -9,11 +9,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from leakline.scenario import limits
 from leakline.scenario.arguments import Argument
 from leakline.scenario.streams import Rows
 
 CORNER_CASES = 4
 _PRODUCT_CASES = 128
+_FACES = limits.BOUNDARY_VALUES  # how many outcomes of a die stand for each group of values
 
 
 def nearest_to(value: int, ends: tuple[int, int]) -> int:
@@ -61,18 +63,17 @@ def has_boundary_masks(rows: Rows) -> NDArray[np.bool_]:
     return chosen
 
 
-def _mixture(groups: list[list[int]], rows: Rows, random: NDArray[Any]) -> NDArray[Any]:
-    """Each element from one of the groups, or left random; in a quarter of rows, all the same."""
-    width = random.shape[1]
-    dice = rows.named("mixture").bits(width, np.dtype("<u4")).astype(np.int64)
-    group_of = dice % (len(groups) + 1)
-    mixed = random.copy()
-    for number, group in enumerate(groups):
-        chosen = group_of == number
-        mixed[chosen] = np.array(group, random.dtype)[(dice[chosen] >> 8) % len(group)]
-    level = rows.named("level").below(4, 1)[:, 0] == 0
+def _mix(
+    groups: list[list[int]], chosen: NDArray[np.bool_], rows: Rows, values: NDArray[Any]
+) -> None:
+    """Take each element of the `chosen` rows from one of the groups, or leave it random."""
+    dice = rows.named("mixture").bits(values.shape[1], np.dtype("<u2"))[chosen]
+    faces = np.concatenate([np.resize(np.array(g, values.dtype), _FACES) for g in groups])
+    dice %= len(faces) + _FACES
+    mixed = np.where(dice < len(faces), faces.take(dice, mode="clip"), values[chosen])
+    level = rows.named("level").below(4, 1)[chosen, 0] == 0  # all elements the same
     mixed[level] = mixed[level, :1]
-    return mixed
+    values[chosen] = mixed
 
 
 def mix_values(argument: Argument, stride: int, rows: Rows, values: NDArray[Any]) -> None:
@@ -87,7 +88,7 @@ def mix_values(argument: Argument, stride: int, rows: Rows, values: NDArray[Any]
     if not groups:
         return
     cases, mixed = _cases(rows), is_mixed(rows)
-    values[mixed] = _mixture(groups, rows, values)[mixed]
+    _mix(groups, mixed, rows, values)
 
     # Three kinds of mixed case take turns: every value once, every combination, the mixture.
     step, kind = np.divmod((cases - CORNER_CASES) // 2, 3)
@@ -108,4 +109,4 @@ def mix_masks(
     ends: tuple[int, int], chosen: NDArray[np.bool_], rows: Rows, masks: NDArray[Any]
 ) -> None:
     """Overwrite the `chosen` rows of random `masks` (count, n)."""
-    masks[chosen] = _mixture([_edges(ends), _edges(ends), _powers(ends)], rows, masks)[chosen]
+    _mix([_edges(ends), _edges(ends), _powers(ends)], chosen, rows, masks)

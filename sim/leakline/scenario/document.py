@@ -110,6 +110,8 @@ def _syntax_error(path: Path, text: str, error: Exception) -> LeaklineError:
         message += "; in a path, write / for each backslash"
     elif re.search("[\u2018\u2019\u201c\u201d]", line):
         message += "; use straight quotes"
+    elif "\xa0" in line:
+        message += "; replace the no-break space by a plain one"
     return LeaklineError(message, file=shown(path), line=number)
 
 

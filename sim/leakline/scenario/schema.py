@@ -166,7 +166,7 @@ class ModelChoice(Table):
 class Leakage(Table):
     choices: Annotated[
         tuple[Annotated[ModelChoice, _or_just("name")], ...], Field(min_length=1), ONE_OR_MORE
-    ] = Field(default=("m4",), alias="models", validate_default=True)  # type: ignore[assignment]
+    ] = Field(default=("m4",), alias="models", validate_default=True)
     traces: Traces = 10_000
     nightly_traces: Traces | None = None  # ten times `traces` unless given
     order: Annotated[int, Field(ge=1, le=3), NOT_BOOLEAN] = 1
