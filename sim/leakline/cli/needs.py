@@ -1,5 +1,6 @@
 """What leakline needs from the machine. `setup` and `doctor` both go through NEEDS."""
 
+import importlib
 import os
 import shutil
 import tempfile
@@ -14,7 +15,7 @@ from leakline.errors import LeaklineError
 from leakline.firmware import toolchain
 from leakline.paths import cache_directory
 
-_REINSTALL = "install leakline again: `make setup` in a clone, else `pip install --force-reinstall`"
+_REINSTALL = "install leakline again; in a clone, `make setup` does that"
 
 
 @dataclass(frozen=True)
@@ -91,18 +92,22 @@ def _mend_renode() -> str:
 
 def _find_unicorn() -> str:
     try:
-        import unicorn
+        return str(importlib.import_module("unicorn").__version__)
     except ImportError as error:
         raise LeaklineError(str(error)) from error
-    return str(unicorn.__version__)
 
 
 def _find_native_library() -> str:
     try:
-        from leakline.engines.native import vector_width
+        from leakline.engines import native
     except ImportError as error:
         raise LeaklineError(str(error)) from error
-    return f"vector width: {vector_width()}"
+    return f"vector width: {native.vector_width() if native.lane_builds() else 'none'}"
+
+
+def _mend_native_library() -> str:
+    chosen = [name for name in ("LEAKLINE_NATIVE", "LEAKLINE_VECTORS") if os.environ.get(name)]
+    return f"unset {' and '.join(chosen)}" if chosen else _REINSTALL
 
 
 def _find_cache() -> str:
@@ -130,5 +135,5 @@ NEEDS = (
         without="cycles are priced from Unicorn's path, and reports say so",
     ),
     Need("Unicorn", _find_unicorn, lambda: _REINSTALL),
-    Need("native library", _find_native_library, lambda: _REINSTALL),
+    Need("native library", _find_native_library, _mend_native_library),
 )
