@@ -1,0 +1,56 @@
+"""Calls the M4 build in leakline's emulator. Each call is a scenario of its own."""
+
+import json
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from leakline.gates.context import Options, Subject
+from leakline.scenario.load import load_file
+from support.host_core import CORE
+
+Argument = int | bytes | bytearray
+
+_MAX_INSTRUCTIONS = 2_000_000_000  # a signature of many attempts with the slowest NTT
+
+
+class EmulatedCore:
+    def call(self, function: str, *arguments: Argument) -> int:
+        """A bytearray is an output, and starts as garbage. The result is a C int."""
+        described = [_describe(f"a{index}", each) for index, each in enumerate(arguments)]
+        described.append({"name": "result", "role": "output", "type": "i32", "by": "return"})
+        keys = {
+            "function": function,
+            "library": {"directory": str(CORE), "archive": "m4/liblk.a"},
+            "max_instructions": _MAX_INSTRUCTIONS,
+            "args": described,
+            "cycles": {},  # a scenario has to name a gate
+        }
+        with tempfile.TemporaryDirectory() as directory:
+            file = Path(directory, f"{function}.toml")
+            file.write_text("\n".join(f"{key} = {_toml(value)}" for key, value in keys.items()))
+            (scenario,) = load_file(file)
+            subject = Subject(scenario, Options(jobs=1))
+            words = subject.unicorn.run(subject.conditions("vectors"), 0, subject.cases(0, 1))
+            outputs = subject.layout.unpack(words)
+        for index, argument in enumerate(arguments):
+            if isinstance(argument, bytearray):
+                argument[:] = outputs[f"a{index}"].tobytes()
+        return int.from_bytes(outputs["result"].tobytes(), "little", signed=True)
+
+
+def _describe(name: str, argument: Argument) -> dict[str, Any]:
+    if isinstance(argument, int) or not argument:  # an empty buffer is NULL
+        return {"name": name, "role": "public", "type": "u32", "by": "value", "fixed": argument or 0}
+    buffer = {"name": name, "type": f"u8[{len(argument)}]"}
+    if isinstance(argument, bytearray):
+        return buffer | {"role": "output"}
+    return buffer | {"role": "public", "fixed": list(argument)}
+
+
+def _toml(value: Any) -> str:
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{key} = {_toml(each)}" for key, each in value.items()) + "}"
+    if isinstance(value, list):
+        return "[" + ", ".join(map(_toml, value)) + "]"
+    return json.dumps(value, ensure_ascii=False)

@@ -1,0 +1,125 @@
+"""Runs a folder of known-answer vectors: all of them on the host, and a sample on the M4.
+
+Exit status: 0 if every case agrees, 1 after a mismatch, 2 if the cases could not be run.
+"""
+
+import argparse
+import sys
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+sys.path.insert(1, str(Path(__file__).resolve().parents[2] / "tests"))  # for support/
+
+from cases import Case, read_folder
+from checks import VARIANTS, Core, MismatchError, Variant, judge
+from emulated import EmulatedCore
+
+from leakline.errors import LeaklineError
+from support.host_core import CoreError, host_core
+
+Job = tuple[Variant, Case]
+
+COLUMNS = ("matched", "refused", "unpassable", "mismatched")
+MISMATCHES_SHOWN = 20
+
+
+def every_job(cases: list[Case], variants: list[Variant]) -> list[Job]:
+    return [(v, case) for case in cases for v in variants if case.kind in v.checks]
+
+
+def sample(cases: list[Case], variants: list[Variant], size: int) -> Iterator[Job]:
+    """From each file, `size` valid and invalid cases of each parameter set and interface.
+
+    The variants take turns, and further valid cases are added until each has had one of each kind.
+    """
+    by_kind: dict[str, dict[object, list[Case]]] = defaultdict(lambda: defaultdict(list))
+    for case in cases:
+        by_kind[case.kind][case.file, case.parameter_set, case.interface, case.valid].append(case)
+    for kind, groups in by_kind.items():
+        able = [variant for variant in variants if kind in variant.checks]
+        for valid in (True, False):
+            alike = [group for group in groups.values() if group[0].valid == valid]
+            if not (able and alike):
+                continue
+            for turn in range(max(size * len(alike), len(able) if valid else 0)):
+                depth, group = divmod(turn, len(alike))
+                # From the end: files tend to put their edge cases after the ordinary ones.
+                yield able[turn % len(able)], alike[group][~depth % len(alike[group])]
+
+
+def run(title: str, core: Core, jobs: Iterable[Job]) -> int:
+    """Prints counts by file and by variant. Returns the number of mismatches."""
+    by_file: dict[str, Counter[str]] = defaultdict(Counter)
+    by_variant: dict[str, Counter[str]] = defaultdict(Counter)
+    total: Counter[str] = Counter()
+    print(title, flush=True)
+    for variant, case in jobs:
+        outcome: str
+        try:
+            outcome = judge(core, variant, case)
+        except (MismatchError, CoreError) as error:
+            outcome = "mismatched"
+            if total[outcome] < MISMATCHES_SHOWN:
+                print(f"{case.file}:{case.line}: {case.name!r} with {variant.name}: {error}")
+        except LeaklineError as error:
+            message = f"{case.name!r} with {variant.name}: {error.message}"
+            raise LeaklineError(message, file=str(case.file), line=case.line) from error
+        for counts in (by_file[case.file.name], by_variant[variant.name], total):
+            counts[outcome] += 1
+    rows = [*sorted(by_file.items()), *by_variant.items(), ("total", total)]
+    width = max(len(name) for name, _ in rows)
+    print(" " * (width + 2), *(f"{column:>11}" for column in COLUMNS))
+    for name, counts in rows:
+        print(f"  {name:{width}}", *(f"{counts[column]:11,}" for column in COLUMNS))
+    print(flush=True)
+    return total["mismatched"]
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", help="holds the .jsonl files")
+    parser.add_argument(
+        "--variant",
+        action="append",
+        choices=[variant.name for variant in VARIANTS],
+        help="only this variant; may be repeated",
+    )
+    parser.add_argument(
+        "--sample",
+        type=int,
+        default=1,
+        metavar="N",
+        help="cases of each sort to run on the M4 (default 1; 0 skips the M4)",
+    )
+    arguments = parser.parse_args()
+    if not arguments.folder:
+        parser.error("name the folder of vectors")
+    if arguments.sample < 0:
+        parser.error("--sample must be 0 or more")
+    return arguments
+
+
+def main() -> int:
+    arguments = parse_arguments()
+    variants = [v for v in VARIANTS if not arguments.variant or v.name in arguments.variant]
+    try:
+        cases = read_folder(Path(arguments.folder))
+        jobs = every_job(cases, variants)
+        if not jobs:
+            raise LeaklineError("holds no case for these variants", file=arguments.folder)
+        mismatches = run("Host, under ASan and UBSan", host_core(), jobs)
+        if arguments.sample:
+            chosen = sample(cases, variants, arguments.sample)
+            mismatches += run("Cortex-M4, emulated (a sample)", EmulatedCore(), chosen)
+    except (LeaklineError, CoreError, OSError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        return 2
+    ran = len({id(case) for _, case in jobs})
+    print(f"{'FAILED' if mismatches else 'passed'}: {ran:,} of {len(cases):,} cases run, ", end="")
+    print(f"{mismatches:,} mismatch{'es' * (mismatches != 1)}")
+    return 1 if mismatches else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

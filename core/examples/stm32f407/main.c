@@ -1,0 +1,81 @@
+/* Agrees on a key with ML-KEM-768 and signs a message with ML-DSA-65, both with protected NTTs. */
+#include <stdbool.h>
+#include <string.h>
+
+#include "board.h"
+#include "lk_mldsa.h"
+#include "lk_mlkem.h"
+
+#define KEM LK_MLKEM_768
+#define KEM_PROTECTION LK_NTT_FULL_SHUFFLED
+#define DSA LK_MLDSA_65
+#define DSA_PROTECTION LK_NTT_COARSE_MASKED
+
+static bool report(const char *step, lk_status status) {
+    const char error[] = {'-', (char)('0' - status), '\n', '\0'};
+    board_print(step);
+    board_print(status == LK_OK ? ": ok\n" : ": error ");
+    board_print(status == LK_OK ? "" : error);
+    return status == LK_OK;
+}
+
+static void print_hex(const char *label, const uint8_t *bytes, size_t count) {
+    static const char digits[] = "0123456789abcdef";
+    board_print(label);
+    for (size_t i = 0; i < count; i++) {
+        board_print((const char[]){digits[bytes[i] >> 4], digits[bytes[i] & 15], '\0'});
+    }
+    board_print("\n");
+}
+
+static bool agree_on_a_key(void) {
+    static uint8_t public_key[LK_MLKEM_PUBLIC_KEY_BYTES(KEM)];
+    static uint8_t secret_key[LK_MLKEM_SECRET_KEY_BYTES(KEM)];
+    static uint8_t ciphertext[LK_MLKEM_CIPHERTEXT_BYTES(KEM)];
+    uint8_t sent[LK_MLKEM_SHARED_KEY_BYTES], received[LK_MLKEM_SHARED_KEY_BYTES];
+
+    bool ok =
+        report("ML-KEM-768 keygen", lk_mlkem_keygen(KEM, KEM_PROTECTION, public_key, secret_key)) &&
+        report("ML-KEM-768 encaps", lk_mlkem_encaps(KEM, KEM_PROTECTION, ciphertext, sent,
+                                                    public_key, sizeof public_key)) &&
+        report("ML-KEM-768 decaps",
+               lk_mlkem_decaps(KEM, KEM_PROTECTION, received, ciphertext, sizeof ciphertext,
+                               secret_key, sizeof secret_key));
+    /* Only a demonstration holds both keys, and may compare them in variable time. */
+    ok = ok && memcmp(sent, received, sizeof sent) == 0;
+
+    lk_wipe(secret_key, sizeof secret_key);
+    lk_wipe(sent, sizeof sent);
+    lk_wipe(received, sizeof received);
+    return ok;
+}
+
+static bool sign_a_message(void) {
+    static const uint8_t message[] = {'h', 'e', 'l', 'l', 'o'};
+    static uint8_t public_key[LK_MLDSA_PUBLIC_KEY_BYTES(DSA)];
+    static uint8_t secret_key[LK_MLDSA_SECRET_KEY_BYTES(DSA)];
+    static uint8_t signature[LK_MLDSA_SIGNATURE_BYTES(DSA)];
+
+    bool ok =
+        report("ML-DSA-65 keygen", lk_mldsa_keygen(DSA, DSA_PROTECTION, public_key, secret_key)) &&
+        report("ML-DSA-65 sign",
+               lk_mldsa_sign(DSA, DSA_PROTECTION, signature, message, sizeof message, NULL, 0,
+                             secret_key, sizeof secret_key)) &&
+        report("ML-DSA-65 verify",
+               lk_mldsa_verify(DSA, signature, sizeof signature, message, sizeof message, NULL, 0,
+                               public_key, sizeof public_key));
+    lk_wipe(secret_key, sizeof secret_key);
+    if (ok) {
+        print_hex("public key: ", public_key, sizeof public_key);
+        print_hex("signature: ", signature, sizeof signature);
+    }
+    return ok;
+}
+
+int main(void) {
+    board_start();
+    bool agreed = agree_on_a_key();
+    bool signed_it = sign_a_message();
+    board_print(agreed && signed_it ? "passed\n" : "FAILED\n");
+    return 0;
+}
