@@ -261,6 +261,15 @@ def test_sample_modp_is_uniform(m, below, above):
     assert chisquare(list(seen.values())).pvalue > 1e-4
 
 
+def test_sample_modp_over_nearly_all_residues(m):
+    z, below, above = m.blank(), 5, (1 << 22) - 6
+    stream = m.blank(22 * 8)
+    m.core.queue_random(stream.T.ravel().tolist())
+    m.lk_sec_sample_modp(z, below, above, Symbol("lk_sec_stream_of_generator"), None)
+    fields = reference["fields"](np.array(xor(stream), "<u4").tobytes(), 22)
+    assert total(z) == [(x - below) % Q for x in fields]
+
+
 @pytest.mark.parametrize("modulus", [2, KEM_Q, Q, 1 << 29])
 def test_bit_conversion_and_shift_mod(m, modulus):
     x, z = m.blank(), m.blank()
@@ -295,7 +304,7 @@ def test_word_and_and_add(m):
 def test_word_conversions(m, modulus):
     for value in m.polynomial(modulus)[:48]:
         x = m.arithmetic(value, modulus)
-        m.lk_word_a2b(x, modulus % WORD)
+        m.lk_word_a2b(x, x, modulus % WORD)
         assert xor(x) == [value]
         m.lk_word_b2a(x, modulus % WORD)
         assert total(x, modulus) == [value]

@@ -1,7 +1,8 @@
 /* ML-DSA's non-linear steps, on one polynomial x[shares][256] (Azouaoui et al. 2022, section 4).
  *
  * Shares: 2 to LK_MAX_SHARES, written d. Arithmetic shares lie in [0, q), before and after.
- * Claim:  PINI, given that what each gadget declassifies is public. */
+ * Claim:  PINI, given that what each gadget declassifies is public. At two shares the samplers
+ *         convert with lk_pair_b2a_modp(), which refreshes its input, instead of SecB2AModp. */
 #ifndef LK_MASKING_MLDSA_H
 #define LK_MASKING_MLDSA_H
 

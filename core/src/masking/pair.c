@@ -64,3 +64,11 @@ void lk_pair_add_c(uint32_t out[2], const uint32_t a[2], const uint32_t b[2],
     }
     store(out, xor_pair(sum, shift_pair(generate, 1)));
 }
+
+void lk_pair_a2b_c(uint32_t out[2], const uint32_t in[2], uint32_t constant,
+                   uint32_t random[LK_PAIR_ADD_RANDOM_WORDS]) {
+    uint32_t first[2] = {in[0] + constant, 0}, second[2] = {0, in[1]};
+    lk_pair_add_c(out, first, second, random);
+    LK_WIPE(first);
+    LK_WIPE(second);
+}

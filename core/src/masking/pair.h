@@ -24,4 +24,9 @@ LK_DECLARE_KERNEL(lk_pair_add, uint32_t out[2], const uint32_t a[2], const uint3
                   uint32_t random[LK_PAIR_ADD_RANDOM_WORDS]);
 #define lk_pair_add LK_KERNEL(lk_pair_add)
 
+/* Boolean shares of in[0] + in[1] + constant modulo 2^32. */
+LK_DECLARE_KERNEL(lk_pair_a2b, uint32_t out[2], const uint32_t in[2], uint32_t constant,
+                  uint32_t random[LK_PAIR_ADD_RANDOM_WORDS]);
+#define lk_pair_a2b LK_KERNEL(lk_pair_a2b)
+
 #endif

@@ -33,8 +33,7 @@ zero      .req r12
     eor term, \other, random
     clear zero
     and term, term, \a
-    clear zero
-    bic spare, random, \a
+    bic spare, random, \a       @ may follow at once: the inputs differ by `other` alone
     clear zero
     eor term, term, spare       @ random ^ (a & other)
     clear zero, spare
@@ -93,10 +92,26 @@ function lk_pair_and_m4
     pop {r4-r8, pc}
 end_function lk_pair_and_m4
 
-/* x propagates a carry and g generates one. The output holds a ^ b until the carries are known. */
 function lk_pair_add_m4
     push {r4-r10, lr}
     load_operands
+    b add_and_return
+end_function lk_pair_add_m4
+
+/* Each arithmetic share, padded with a zero, is a Boolean sharing. */
+function lk_pair_a2b_m4
+    push {r4-r10, lr}
+    mov zero, #0
+    ldr x0, [r1]
+    add x0, x0, r2
+    separate
+    ldr b1, [r1, #4]
+    clear zero, x1, b0, term, spare
+    b add_and_return
+end_function lk_pair_a2b_m4
+
+/* x propagates a carry and g generates one. The output holds x ^ b until the carries are known. */
+local_function add_and_return
     and_pair g, x, b
     .irp i, 0, 1
     eor x\i, x\i, b\i
@@ -121,4 +136,4 @@ function lk_pair_add_m4
     .endr
     clear zero, random
     pop {r4-r10, pc}
-end_function lk_pair_add_m4
+end_function add_and_return

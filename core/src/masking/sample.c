@@ -1,5 +1,6 @@
 /* The samplers. Each gathers Boolean fields in its output buffer, and converts them there. */
 #include "masking/mldsa.h"
+#include "masking/shift_mod.h"
 
 #define N LK_COEFFICIENTS
 #define Q LK_SEC_Q
@@ -65,11 +66,20 @@ static void gather(uint32_t *out, uint32_t largest, const source *from, unsigned
     lk_share_zero(fields, LK_WORDS(fields));
 }
 
-static void to_arithmetic(uint32_t *x, unsigned shares) {
+static void convert_sliced(uint32_t *x, unsigned shares) {
     LK_SCRATCH(sliced, LK_SLICED_WORDS(shares));
     lk_slice(sliced, x, shares);
     lk_sec_b2a_modp(x, sliced, Q, shares);
     lk_share_zero(sliced, LK_WORDS(sliced));
+}
+
+/* For values below 2^bits. The conversion by ShiftMod is the faster one where it applies. */
+static void to_arithmetic(uint32_t *x, unsigned bits, unsigned shares) {
+    if (shares == 2 && 2u << bits < Q) {
+        lk_pair_b2a_modp(x, N, bits, Q);
+    } else {
+        convert_sliced(x, shares);
+    }
 }
 
 static void subtract_from(uint32_t constant, uint32_t *x, unsigned shares) {
@@ -103,14 +113,15 @@ static void start_expanding(lk_sec_sponge *sponge, const uint32_t *seed, uint16_
 void lk_sec_sample_modp(uint32_t *out, uint32_t below, uint32_t above, lk_sec_stream *stream,
                         void *context, unsigned shares) {
     gather(out, below + above, &(source){stream, context}, shares);
-    to_arithmetic(out, shares);
+    to_arithmetic(out, lk_residue_bits(below + above + 1), shares);
     lk_share_add_constant_mod(out, out, (Q - below) % Q, N, Q);
 }
 
 void lk_sec_sample_mask(uint32_t *y, uint32_t gamma1, lk_sec_stream *stream, void *context,
                         unsigned shares) {
-    read_fields(y, lk_residue_bits(2 * gamma1), &(source){stream, context}, shares);
-    to_arithmetic(y, shares);
+    const unsigned bits = lk_residue_bits(2 * gamma1);
+    read_fields(y, bits, &(source){stream, context}, shares);
+    to_arithmetic(y, bits, shares);
     subtract_from(gamma1, y, shares);
 }
 
@@ -131,6 +142,6 @@ void lk_sec_expand_s(uint32_t *s, const uint32_t *seed, uint16_t index, unsigned
     if (eta == 2) {
         reduce_modulo_5(s, shares);
     }
-    to_arithmetic(s, shares);
+    to_arithmetic(s, 4, shares);
     subtract_from(eta, s, shares);
 }

@@ -64,15 +64,11 @@ void lk_word_add_if_negative(uint32_t *x, const uint32_t *sign, uint32_t constan
 }
 
 /* Converts each half of the shares, pads both with zero shares at the other's indices, and adds. */
-void lk_word_a2b(uint32_t *x, uint32_t modulus, unsigned shares) {
+static void add_halves(uint32_t *x, uint32_t modulus, unsigned shares) {
     const unsigned half = shares / 2;
     uint32_t second[LK_MAX_SHARES];
-    if (half > 1) {
-        lk_word_a2b(x, modulus, half);
-    }
-    if (shares - half > 1) {
-        lk_word_a2b(x + half, modulus, shares - half);
-    }
+    lk_word_a2b(x, x, modulus, half);
+    lk_word_a2b(x + half, x + half, modulus, shares - half);
     if (modulus != 0) {
         lk_word_add_constant(x, x, -modulus, half);
     }
@@ -81,8 +77,22 @@ void lk_word_a2b(uint32_t *x, uint32_t modulus, unsigned shares) {
     lk_share_zero(x + half, shares - half);
     lk_word_add(x, x, second, shares);
     lk_share_zero(second + half, shares - half);
+}
+
+void lk_word_a2b(uint32_t *out, const uint32_t *x, uint32_t modulus, unsigned shares) {
+    if (shares == 2) {
+        uint32_t random[LK_PAIR_ADD_RANDOM_WORDS];
+        lk_draw_masks(random, LK_PAIR_ADD_RANDOM_WORDS);
+        lk_pair_a2b(out, x, -modulus, random);
+    } else {
+        lk_sec_copy(out, x, 1, shares);
+        if (shares == 1) {
+            return;
+        }
+        add_halves(out, modulus, shares);
+    }
     if (modulus != 0) {
-        lk_word_add_if_negative(x, x, modulus, shares);
+        lk_word_add_if_negative(out, out, modulus, shares);
     }
 }
 
@@ -95,7 +105,7 @@ void lk_word_b2a(uint32_t *x, uint32_t modulus, unsigned shares) {
         lk_draw_residues(&drawn[i], 1, modulus);
         lk_share_sub_mod(&rest[i], &rest[i], &drawn[i], 1, modulus);
     }
-    lk_word_a2b(rest, modulus, shares);
+    lk_word_a2b(rest, rest, modulus, shares);
     lk_word_add(rest, rest, x, shares);
     if (modulus != 0) {
         lk_word_add_constant(rest, rest, -modulus, shares);

@@ -28,9 +28,9 @@ void lk_word_add_constant(uint32_t *out, const uint32_t *x, uint32_t constant, u
 /* x += constant where `sign` is negative. Randomness: 10 ANDs. */
 void lk_word_add_if_negative(uint32_t *x, const uint32_t *sign, uint32_t constant, unsigned shares);
 
-/* In place, from arithmetic shares in [0, modulus) to Boolean ones (algorithm 6).
+/* From arithmetic shares in [0, modulus) to Boolean ones (algorithm 6).
  * Randomness: one addition at d shares, or two with a modulus, and the same for each half. */
-void lk_word_a2b(uint32_t *x, uint32_t modulus, unsigned shares);
+void lk_word_a2b(uint32_t *out, const uint32_t *x, uint32_t modulus, unsigned shares);
 
 /* In place, from Boolean shares of a value below the modulus to arithmetic ones.
  * Randomness: d - 1 residues, lk_word_a2b(), one addition or three, and a refresh. */

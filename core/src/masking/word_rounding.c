@@ -21,8 +21,7 @@ static bool reveal_bit(uint32_t *x, unsigned bit, unsigned shares, const char *r
 /* r = high * BASE + low with low in (-BASE / 2, BASE / 2], so high may be 16. */
 static void divide_by_base(uint32_t *high, uint32_t *low, const uint32_t *r, unsigned shares) {
     uint32_t term[LK_MAX_SHARES];
-    lk_sec_copy(high, r, 1, shares);
-    lk_word_a2b(high, Q, shares);
+    lk_word_a2b(high, r, Q, shares);
 
     /* 2^19 is 2^9 modulo the base. */
     lk_word_shift(low, high, 0, 0, (1u << BASE_BITS) - 1, shares);
@@ -63,13 +62,9 @@ void lk_word_highbits_prime(uint32_t *high, const uint32_t *r, unsigned shares) 
     lk_share_zero(low, shares);
 }
 
-/* Boolean shares of r plus half the base. The output may be r. */
-static void convert_rounded(uint32_t *out, const uint32_t *r, unsigned base_bits, unsigned shares) {
+static void add_half_base(uint32_t *out, const uint32_t *r, unsigned base_bits, unsigned shares) {
     lk_share_add_constant_mod(out, r, 1u << (base_bits - 1), 1, 0);
-    if (out != r) {
-        lk_sec_copy(out + 1, r + 1, 1, shares - 1);
-    }
-    lk_word_a2b(out, 0, shares);
+    lk_sec_copy(out + 1, r + 1, 1, shares - 1);
 }
 
 static void keep_high(uint32_t *x, unsigned base_bits, unsigned modulus_bits, unsigned shares) {
@@ -82,21 +77,22 @@ static void extend_low(uint32_t *low, const uint32_t *x, unsigned base_bits, uns
 
 void lk_word_decompose_pow2(uint32_t *high, uint32_t *low, const uint32_t *r, unsigned base_bits,
                             unsigned modulus_bits, unsigned shares) {
-    convert_rounded(high, r, base_bits, shares);
+    add_half_base(high, r, base_bits, shares);
+    lk_word_a2b(high, high, 0, shares);
     extend_low(low, high, base_bits, shares);
     lk_share_xor_constant(low, low, ~0u << (base_bits - 1), 1); /* takes the half off again */
     keep_high(high, base_bits, modulus_bits, shares);
 }
 
 void lk_word_lowbits_pow2(uint32_t *low, const uint32_t *r, unsigned base_bits, unsigned shares) {
-    lk_sec_copy(low, r, 1, shares);
-    lk_word_a2b(low, 0, shares);
+    lk_word_a2b(low, r, 0, shares);
     extend_low(low, low, base_bits, shares);
 }
 
 void lk_word_highbits_pow2(uint32_t *high, const uint32_t *r, unsigned base_bits,
                            unsigned modulus_bits, unsigned shares) {
-    convert_rounded(high, r, base_bits, shares);
+    add_half_base(high, r, base_bits, shares);
+    lk_word_a2b(high, high, 0, shares);
     keep_high(high, base_bits, modulus_bits, shares);
 }
 
@@ -117,11 +113,12 @@ bool lk_word_makehint_prime(const uint32_t *r, const uint32_t *z, unsigned share
 bool lk_word_makehint_pow2(const uint32_t *r, const uint32_t *z, unsigned base_bits,
                            unsigned shares) {
     uint32_t before[LK_MAX_SHARES], after[LK_MAX_SHARES];
+    add_half_base(before, r, base_bits, shares);
     for (unsigned i = 0; i < shares; i++) {
-        lk_share_add_mod(after + i, r + i, z + i, 1, 0);
+        lk_share_add_mod(after + i, before + i, z + i, 1, 0);
     }
-    convert_rounded(before, r, base_bits, shares);
-    convert_rounded(after, after, base_bits, shares);
+    lk_word_a2b(before, before, 0, shares);
+    lk_word_a2b(after, after, 0, shares);
     lk_sec_xor(after, after, before, 1, shares);
     lk_share_zero(before, shares);
     return reveal_bit(after, base_bits, shares, hint_reason);
@@ -131,13 +128,14 @@ bool lk_word_makehint_pow2(const uint32_t *r, const uint32_t *z, unsigned base_b
 typedef void comparison(uint32_t *out, uint32_t *spare, const uint32_t *a, uint32_t bound,
                         unsigned shares);
 
-/* a < bound and a > q - bound exclude each other. */
+/* Bit 22 of a chooses between the tests a < bound and a > q - bound, and choosing between two
+ * constants is linear. So one addition does what the paper's two do. */
 static void compare_prime(uint32_t *out, uint32_t *spare, const uint32_t *a, uint32_t bound,
                           unsigned shares) {
-    lk_word_add_constant(out, a, -bound, shares);
-    lk_word_add_constant(spare, a, -(Q - bound + 1), shares);
-    lk_sec_xor(out, out, spare, 1, shares);
-    lk_share_xor_constant(out, out, ~0u, 1);
+    const uint32_t if_low = -bound, if_high = -(Q - bound + 1) ^ 1u << 31; /* flips the sign */
+    lk_word_shift(spare, a, 31 - 22, 31, if_low ^ if_high, shares);
+    lk_share_xor_constant(spare, spare, if_low, 1);
+    lk_word_add(out, a, spare, shares);
 }
 
 /* (a << 1) ^ (a >> 31) is linear, and orders the values 0, -1, 1, -2 and so on. */

@@ -39,8 +39,8 @@ bool lk_word_makehint_pow2(const uint32_t *r, const uint32_t *z, unsigned base_b
 
 /* Rejection (algorithms 10 and 16): reveals whether |a| < bound for all of a[count][shares], which
  * are Boolean: residues in [0, q), or two's complement with |a| < 2^30.
- * Bounds:     count > 0, and 0 < bound < q / 2, or 2^30.
- * Randomness: for each coefficient two additions, or one, and an AND; then a refresh. */
+ * Bounds:     count > 0, and 0 < bound <= 2^21, or 2^30.
+ * Randomness: for each coefficient an addition and an AND; then a refresh. */
 bool lk_word_within_bound_prime(const uint32_t *a, size_t count, uint32_t bound, unsigned shares);
 bool lk_word_within_bound_pow2(const uint32_t *a, size_t count, uint32_t bound, unsigned shares);
 
