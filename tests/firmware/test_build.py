@@ -15,11 +15,6 @@ HEAD = 'function = "f"\nargs = [{ name = "y", role = "output", type = "u32", by 
 ASSEMBLY = ".syntax unified\n.thumb\n.global f\nf:\n"
 
 
-@pytest.fixture(autouse=True)
-def own_cache(tmp_path_factory, monkeypatch):
-    monkeypatch.setenv("LEAKLINE_CACHE", str(tmp_path_factory.mktemp("cache")))
-
-
 @pytest.fixture
 def commands(monkeypatch):
     """What the build has run, in the words of its error messages."""

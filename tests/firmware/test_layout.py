@@ -237,11 +237,20 @@ rng = [
     assert mismatches(scenario, cases=1) == []
 
 
+def test_a_random_function_beside_its_caller_is_not_inlined(tmp_path):
+    code = "uint32_t word(void) { return 4; }\nuint32_t f(void) { return word() ^ word(); }"
+    reference = f"def f(): return {{'y': {stream_word(0) ^ stream_word(1)}}}"
+    keys = 'rng = { function = "word", kind = "u32" }'
+    args = [arg("y", "output", "u32", 'by = "return"')]
+    assert mismatches(project(tmp_path, args, code, reference, keys), cases=1) == []
+
+
 TRIGGERS = """
 __attribute__((noipa)) void high(void) { *(volatile int *)0x40020018 = 1; }
 __attribute__((noipa)) void low(void) { *(volatile int *)0x40020018 = 2; }
-int inlined(void) { return 4; }
-int f(void) { high(); low(); return inlined(); }
+static int inlined(void) { return 4; }
+int also_inlined(void) { return 5; }
+int f(void) { high(); low(); return inlined() + also_inlined(); }
 """
 
 
@@ -259,12 +268,12 @@ def test_a_window_is_a_function_or_two_places(tmp_path):
 @pytest.mark.parametrize(
     "keys",
     [
-        'window = "inlined"',
-        'secret_random = "inlined"',
+        'window = "also_inlined"',
+        'secret_random = "also_inlined"',
         'rng = { function = "inlined", kind = "u32" }',
         'declassify = { at = "inlined", in_register = "r0", type = "u32", reason = "public" }',
     ],
 )
 def test_a_hook_on_an_inlined_function_is_an_error(tmp_path, keys):
     error = failure(laid_out, project(tmp_path, [], TRIGGERS, keys=keys))
-    assert ("no symbol `inlined`" in error.message, error.line) == (True, 3)
+    assert ("has no symbol" in error.message, error.line) == (True, 3)

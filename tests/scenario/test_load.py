@@ -7,6 +7,7 @@ from pathlib import Path
 import jsonschema
 import pytest
 
+from leakline.errors import LeaklineError
 from leakline.scenario import schema
 from leakline.scenario.arguments import Argument
 from leakline.scenario.datatype import DataType
@@ -258,3 +259,61 @@ def test_the_manual_names_every_key_and_its_examples_load(tmp_path):
             start = "" if "function" in keys else 'function = "f"\nsources = "f.c"\nshares = 2\n'
             write(tmp_path, {"s.toml": start + example})
             assert load_file(tmp_path / "s.toml")
+
+
+EVERYTHING = """\
+name = "n-{v.k}"
+function = "f"
+sources = ["a.c"]
+library = { directory = "d", archive = "a.a", variables = { A = 1 } }
+defines = { A = 1 }
+flags = "-O1"
+core = "m4"
+board = "b"
+shares = 2
+generator = "g.py:g"
+parameters = { p = 1 }
+setup = { function = "s", args = ["x", 1], stack_bytes = 8 }
+window = { start = "a+2", stop = "b" }
+rng = [{ function = "r", kind = "bytes", buffer = 1, length = 2 }]
+declassify = [{ at = "f", in_register = "r0", type = "u8", reason = "r" }]
+secret_random = [{ function = "y", shares = 2 }]
+[[args]]
+name = "x"
+role = "secret"
+type = "i16[2]"
+sharing = "arithmetic"
+modulus = 17
+share_range = [-16, 16]
+fixed = [1, 2]
+boundary = [3]
+in_place = true
+output = { type = "u16", sharing = "boolean", layout = "interleaved", range = [0, 9] }
+struct = "c"
+offset = 4
+[correctness]
+reference = "r.py:r"
+[leakage]
+models = [{ name = "m4", traces = 100 }]
+noise = 1.5
+[matrix]
+v = [{ k = 1 }]
+"""
+
+
+@pytest.mark.parametrize(
+    "odd", ['""', "-1", "1e99", "true", "[]", "[[]]", "[{}]", "{}", "1979-05-27", '"{v}"', '"\'["']
+)
+def test_no_value_in_any_place_gives_a_traceback(tmp_path, odd):
+    assert scenario_in(tmp_path, EVERYTHING).name == "n-1"
+    values = r'"[^"]*"|-?\b\d[\d.]*|true|(?<== )\[[^][\n]*\]|(?<== )\{[^{}\n]*\}'
+    places = {match.span(1) for match in re.finditer(f"(?=({values}))", EVERYTHING)}
+    refused = 0
+    for start, end in places:
+        write(tmp_path, {"s.toml": EVERYTHING[:start] + odd + EVERYTHING[end:]})
+        try:
+            load_file(tmp_path / "s.toml")
+        except LeaklineError as error:
+            refused += 1
+            assert "validation error" not in error.message
+    assert refused > len(places) / 2

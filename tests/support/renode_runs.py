@@ -95,6 +95,7 @@ def run_in_unicorn(request):
             engine.reg_write(register(at), word)
         else:
             engine.mem_write(at, word.to_bytes(4, "little"))
+    engine.reg_write(arm_const.UC_ARM_REG_APSR_NZCV, 0)
     path = []
     engine.hook_add(unicorn.UC_HOOK_CODE, lambda _, address, *__: path.append(address))
     engine.emu_start(call.entry | 1, RETURN)

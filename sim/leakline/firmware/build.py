@@ -20,7 +20,7 @@ _COMPILED = (".c", ".S", ".s")
 _LINKED = (".o", ".a")
 _SEARCH_VARIABLES = ("CPATH", "C_INCLUDE_PATH", "GCC_EXEC_PREFIX", "COMPILER_PATH", "LIBRARY_PATH")
 
-# Long enough for the jump that lay_out writes over it, and weak so that the user's own wins.
+# Long enough for the jump that lay_out writes over it, and weak so that it clashes with nothing.
 _PLACEHOLDER = """\
     .syntax unified
     .thumb
@@ -45,7 +45,8 @@ def build_firmware(scenario: Scenario) -> Firmware:
     _check_files(scenario)
     toolchain = find_toolchain()
     try:
-        sources = [*dict.fromkeys(scenario.sources), *_placeholders(scenario)]
+        placeholders = [_generated(_PLACEHOLDER.format(r.function), ".s") for r in scenario.rng]
+        sources = [*placeholders, *dict.fromkeys(scenario.sources)]
         objects = [s if s.suffix in _LINKED else _compile(scenario, toolchain, s) for s in sources]
         with _library(scenario, toolchain) as archives:
             elf = _link(scenario, toolchain, board, [*objects, *archives])
@@ -86,13 +87,11 @@ def _working_directory(scenario: Scenario) -> Path:
     return scenario.file.absolute().parent
 
 
-def _placeholders(scenario: Scenario) -> Iterator[Path]:
-    for served in scenario.rng:
-        text = _PLACEHOLDER.format(served.function)
-        source = cache_directory("build") / f"{cache.key_of(text)}.s"
-        if not source.exists():
-            write_atomically(source, text)
-        yield source
+def _generated(text: str, suffix: str) -> Path:
+    file = cache_directory("build") / f"{cache.key_of(text)}{suffix}"
+    if not file.exists():
+        write_atomically(file, text)
+    return file
 
 
 def _compile(scenario: Scenario, toolchain: Toolchain, source: Path) -> Path:
@@ -101,6 +100,10 @@ def _compile(scenario: Scenario, toolchain: Toolchain, source: Path) -> Path:
     searched = [*scenario.include, *([source.parent] if source.suffix != ".c" else [])]
     defines = [f"-D{name}={value}" for name, value in scenario.defines.items()]
     command = [str(toolchain.gcc), *_flags(scenario), *defines, *(f"-I{p}" for p in searched)]
+    if scenario.rng and source.suffix == ".c":
+        # GCC neither inlines a weak function nor assumes which registers it leaves alone.
+        pragmas = "".join(f"#pragma weak {served.function}\n" for served in scenario.rng)
+        command += ["-include", str(_generated(pragmas, ".h"))]
     command += [f"-fmacro-prefix-map={source.parent}/=", "-c", str(source)]
 
     def make(product: Path) -> list[Path]:

@@ -170,6 +170,9 @@ def _parse(path: Path, image: bytes, board: Board, core: Core | None, gcc: str |
             raise ValueError(f"it ends inside {header.name}")
         return image[start : start + size]
 
+    code_bytes = sum(header["sh_size"] for header in headers if _is_stored(header))
+    if code_bytes > limits.BOARD_BYTES:
+        raise LeaklineError(f"holds more than the limit of {limits.BOARD_BYTES:,} bytes")
     sections, pieces, code_ends = [], [], {}
     for index, header in enumerate(headers):
         flags, address, size = header["sh_flags"], header["sh_addr"], header["sh_size"]
@@ -201,7 +204,7 @@ def _parse(path: Path, image: bytes, board: Board, core: Core | None, gcc: str |
         compiler=gcc or (makers[0] if makers else "unknown"),
         core=core,
         board=board,
-        code_bytes=sum(h["sh_size"] for h in headers if _is_stored(h)),
+        code_bytes=code_bytes,
         has_fpu=bool(attributes.get("TAG_FP_ARCH")),
         segments=_merged(pieces, board),
         sections=tuple(sections),

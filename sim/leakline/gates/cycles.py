@@ -15,27 +15,25 @@ from leakline.isa import timing
 from leakline.isa.instruction import S0
 from leakline.scenario.schema import Cycles
 
-# Far past the boundary values, on which a routine may take an unusual path.
-TYPICAL_CASE = 1_000_000
 LONGEST_TRACED_RUN = 20_000_000
 
 
 def judge(subject: Subject, renode: Renode) -> CyclesResult:
     core = subject.firmware.core
     if core not in timing.TIMED_CORES:
-        raise LeaklineError(
+        raise subject.error(
             f"there are no timing rules for {core}, only for {', '.join(timing.TIMED_CORES)}: "
             "remove the [cycles] table to run the other gates"
         )
     if subject.options.strict and not renode.available:
         raise LeaklineError(f"--strict takes cycles from Renode only. {NOT_INSTALLED}")
 
-    recording = subject.record(case=TYPICAL_CASE)
+    recording = subject.record()
     result = _measure(subject, recording)
     if renode.available:
         result.engine = "renode"
         result.traced = len(recording.path) <= LONGEST_TRACED_RUN
-        _confirm(subject, recording, renode.run(_request(subject, recording, result.traced)))
+        _confirm(subject, recording, _repeat(subject, recording, renode, result.traced))
     else:
         result.engine, result.engine_reason, result.traced = "unicorn", NOT_INSTALLED, False
 
@@ -52,7 +50,7 @@ def _measure(subject: Subject, recording: Recording) -> CyclesResult:
     for first, last in recording.counted:
         counted[first:last] = True
     if not counted.any():
-        raise LeaklineError("the run never entered the window, so there are no cycles to count")
+        raise subject.error("the run never entered the window, so there are no cycles to count")
 
     instruction_at = subject.program.instruction
     steps = timing.price(path, instruction_at)
@@ -92,8 +90,8 @@ def _overruns(subject: Subject, result: CyclesResult) -> Iterator[Finding]:
             )
 
 
-def _request(subject: Subject, recording: Recording, traced: bool) -> Request:
-    return Request(
+def _repeat(subject: Subject, recording: Recording, renode: Renode, traced: bool) -> Reply:
+    request = Request(
         board=subject.firmware.board,
         segments=subject.firmware.segments,
         call=subject.layout.call,
@@ -102,6 +100,10 @@ def _request(subject: Subject, recording: Recording, traced: bool) -> Request:
         max_instructions=len(recording.path),
         traced=traced,
     )
+    try:
+        return renode.run(request)
+    except LeaklineError as error:
+        raise subject.error(error.message) from error
 
 
 def _confirm(subject: Subject, recording: Recording, reply: Reply) -> None:
@@ -119,10 +121,10 @@ def _confirm(subject: Subject, recording: Recording, reply: Reply) -> None:
         ("random words", reply.random_words, len(recording.random_words)),
     ):
         if here != there:
-            raise LeaklineError(f"Renode counts {here:,} {what} and Unicorn {there:,}")
+            raise subject.error(f"Renode counts {here:,} {what} and Unicorn {there:,}")
     if (column := _first_difference(recording.outputs, reply.outputs)) >= 0:
         where = _location_name(subject, int(subject.layout.call.outputs[column]))
-        raise LeaklineError(
+        raise subject.error(
             f"Renode and Unicorn give different outputs: {reply.outputs[column]:#010x} "
             f"and {recording.outputs[column]:#010x} in {where}"
         )

@@ -65,15 +65,22 @@ class _Script:
             try:
                 yield
             finally:
-                self._search_path = [entry for entry in sys.path if entry not in outer_path]
-                self._search_path.insert(0, str(self.file.parent))
+                added = [entry for entry in sys.path if entry not in outer_path]
+                self._search_path = list(dict.fromkeys([str(self.file.parent), *added]))
                 sys.path, sys.dont_write_bytecode = outer_path, quiet
                 for name in sys.modules.keys() - outer_modules.keys():
-                    if _own_file(sys.modules[name]):
+                    if name in self.modules or self._has_found(sys.modules[name]):
                         self.modules[name] = sys.modules.pop(name)
                 sys.modules.update(
                     {n: outer_modules[n] for n in self.modules if n in outer_modules}
                 )
+
+    def _has_found(self, module: ModuleType) -> bool:
+        """Whether the module came from beside this file, or from a folder that it added."""
+        file = _own_file(module)
+        return file is not None and any(
+            file.is_relative_to(Path(e).absolute()) for e in self._search_path
+        )
 
     @contextmanager
     def blamed(self, action: str) -> Iterator[None]:
