@@ -5,12 +5,11 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, Literal, Protocol
 
-from cases import Case
-from support.host_core import (
+from ci.vectors.cases import Case
+from tests.support.host_core import (
     ERROR_ARGUMENT,
     ERROR_KEY,
     ERROR_SIGNATURE,
-    NTT_PROTECTIONS,
     OK,
 )
 
@@ -48,10 +47,11 @@ Check = Callable[[Core, Case], None]
 
 @dataclass(frozen=True)
 class Variant:
-    """One way to compute some kinds of case. A new implementation is one more in VARIANTS."""
+    """One way to compute some kinds of case. Each `*_variants.py` lists its own in VARIANTS."""
 
     name: str
     checks: Mapping[str, Check]  # by kind
+    board: str = "stm32f407"  # where the sample for the M4 runs
 
 
 def judge(core: Core, variant: Variant, case: Case) -> Outcome:
@@ -182,14 +182,11 @@ def mldsa_verify(core: Core, case: Case) -> None:
     attempt(core, function, case.parameter_set, *sig, *message, *pk)
 
 
-def _ntt_variant(name: str, protection: int) -> Variant:
-    protected = (mlkem_keygen, mlkem_encaps, mlkem_decaps, mldsa_keygen, mldsa_sign)
-    checks: dict[str, Check] = {
-        check.__name__: partial(check, protection=protection) for check in protected
-    }
-    if name == "plain":  # verification handles no secret, and takes no protection
-        checks["mldsa_verify"] = mldsa_verify
-    return Variant(name, checks)
+def mlkem_checks(protection: int) -> dict[str, Check]:
+    checks = (mlkem_keygen, mlkem_encaps, mlkem_decaps)
+    return {check.__name__: partial(check, protection=protection) for check in checks}
 
 
-VARIANTS = [_ntt_variant(name, protection) for name, protection in NTT_PROTECTIONS.items()]
+def mldsa_checks(protection: int) -> dict[str, Check]:
+    checks = (mldsa_keygen, mldsa_sign)
+    return {check.__name__: partial(check, protection=protection) for check in checks}

@@ -5,9 +5,10 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
+from tests.support.host_core import CORE
+
 from leakline.gates.context import Options, Subject
 from leakline.scenario.load import load_file
-from support.host_core import CORE
 
 Argument = int | bytes | bytearray
 
@@ -15,6 +16,9 @@ _MAX_INSTRUCTIONS = 2_000_000_000  # a signature of many attempts with the slowe
 
 
 class EmulatedCore:
+    def __init__(self, board: str) -> None:
+        self._board = board
+
     def call(self, function: str, *arguments: Argument) -> int:
         """A bytearray is an output, and starts as garbage. The result is a C int."""
         described = [_describe(f"a{index}", each) for index, each in enumerate(arguments)]
@@ -22,6 +26,7 @@ class EmulatedCore:
         keys = {
             "function": function,
             "library": {"directory": str(CORE), "archive": "m4/liblk.a"},
+            "board": self._board,
             "max_instructions": _MAX_INSTRUCTIONS,
             "args": described,
             "cycles": {},  # a scenario has to name a gate
@@ -41,7 +46,13 @@ class EmulatedCore:
 
 def _describe(name: str, argument: Argument) -> dict[str, Any]:
     if isinstance(argument, int) or not argument:  # an empty buffer is NULL
-        return {"name": name, "role": "public", "type": "u32", "by": "value", "fixed": argument or 0}
+        return {
+            "name": name,
+            "role": "public",
+            "type": "u32",
+            "by": "value",
+            "fixed": argument or 0,
+        }
     buffer = {"name": name, "type": f"u8[{len(argument)}]"}
     if isinstance(argument, bytearray):
         return buffer | {"role": "output"}

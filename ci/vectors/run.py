@@ -4,24 +4,31 @@ Exit status: 0 if every case agrees, 1 after a mismatch, 2 if the cases could no
 """
 
 import argparse
+import importlib
 import sys
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
-sys.path.insert(1, str(Path(__file__).resolve().parents[2] / "tests"))  # for support/
+sys.path.insert(0, str(Path(__file__).resolve().parents[2]))
 
-from cases import Case, read_folder
-from checks import VARIANTS, Core, MismatchError, Variant, judge
-from emulated import EmulatedCore
+from ci.vectors.cases import Case, read_folder
+from ci.vectors.checks import Core, MismatchError, Variant, judge
+from ci.vectors.emulated import EmulatedCore
+from tests.support.host_core import CoreError, host_core
 
 from leakline.errors import LeaklineError
-from support.host_core import CoreError, host_core
 
 Job = tuple[Variant, Case]
 
 COLUMNS = ("matched", "refused", "unpassable", "mismatched")
 MISMATCHES_SHOWN = 20
+
+VARIANTS: list[Variant] = [
+    variant
+    for file in sorted(Path(__file__).parent.glob("*_variants.py"))
+    for variant in importlib.import_module(f"ci.vectors.{file.stem}").VARIANTS
+]
 
 
 def every_job(cases: list[Case], variants: list[Variant]) -> list[Job]:
@@ -48,7 +55,7 @@ def sample(cases: list[Case], variants: list[Variant], size: int) -> Iterator[Jo
                 yield able[turn % len(able)], alike[group][~depth % len(alike[group])]
 
 
-def run(title: str, core: Core, jobs: Iterable[Job]) -> int:
+def run(title: str, core_for: Callable[[Variant], Core], jobs: Iterable[Job]) -> int:
     """Prints counts by file and by variant. Returns the number of mismatches."""
     by_file: dict[str, Counter[str]] = defaultdict(Counter)
     by_variant: dict[str, Counter[str]] = defaultdict(Counter)
@@ -57,7 +64,7 @@ def run(title: str, core: Core, jobs: Iterable[Job]) -> int:
     for variant, case in jobs:
         outcome: str
         try:
-            outcome = judge(core, variant, case)
+            outcome = judge(core_for(variant), variant, case)
         except (MismatchError, CoreError) as error:
             outcome = "mismatched"
             if total[outcome] < MISMATCHES_SHOWN:
@@ -108,10 +115,13 @@ def main() -> int:
         jobs = every_job(cases, variants)
         if not jobs:
             raise LeaklineError("holds no case for these variants", file=arguments.folder)
-        mismatches = run("Host, under ASan and UBSan", host_core(), jobs)
+        host = host_core()
+        mismatches = run("Host, under ASan and UBSan", lambda _: host, jobs)
         if arguments.sample:
             chosen = sample(cases, variants, arguments.sample)
-            mismatches += run("Cortex-M4, emulated (a sample)", EmulatedCore(), chosen)
+            mismatches += run(
+                "Cortex-M4, emulated (a sample)", lambda v: EmulatedCore(v.board), chosen
+            )
     except (LeaklineError, CoreError, OSError) as error:
         print(f"error: {error}", file=sys.stderr)
         return 2

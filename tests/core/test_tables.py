@@ -25,10 +25,10 @@ def write_page(directory, changes):
     """The command's result, and the page's cells by scenario, for a report that is all fast."""
     every = {name: gates() for name in (*DATA["paper"], *DATA["stack"], *FASTEST)} | changes
     scenarios = [{"name": n, "verdict": "pass", "gates": g} for n, g in every.items() if g]
-    report, page = directory / "report.json", directory / "page.md"
+    report, page = directory / "report.json", directory / "ntt-protection.md"
     report.write_text(json.dumps({"schema": 1, "verdict": "pass", "scenarios": scenarios}))
     shutil.copy(ROOT / "docs" / "ntt-protection.md", page)
-    command = [sys.executable, TABLES / "ntt_protection.py", report, "--page", page]
+    command = [sys.executable, TABLES / "write.py", report, "--page=ntt", "--docs", directory]
     done = subprocess.run(command, capture_output=True, text=True)
     rows = [line.split("|")[1:-1] for line in page.read_text().splitlines() if line[:3] == "| `"]
     return done, {row[0].strip(" `"): [cell.strip() for cell in row[1:]] for row in rows}
@@ -43,7 +43,7 @@ def test_rows_at_their_targets_are_met_and_show_both_totals(tmp_path):
             "mlkem768-keygen-coarse-masked": gates(1_133_100, words=5270),
         },
     )
-    assert (done.returncode, done.stdout) == (0, "Targets met: 69. Missed: 0.\n")
+    assert (done.returncode, done.stdout) == (0, "ntt-protection.md: Targets met: 69. Missed: 0.\n")
     assert rows["mlkem-ntt-coarse-masked"] == [
         *("44,600", "200", "22,200", "+299%", "1,000", "215,000", "215,000", "237,200"),
         *("22,200", "yes"),

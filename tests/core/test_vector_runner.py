@@ -74,7 +74,7 @@ def files():
 
 def test_every_kind_of_case_runs_in_every_variant(tmp_path, files):
     write(tmp_path, files)
-    done = run_vectors(tmp_path, "--sample=0")
+    done = run_vectors(tmp_path, "--sample=0", *(f"--variant={name}" for name in NTT_PROTECTIONS))
     variants = len(NTT_PROTECTIONS)
     assert done.returncode == 0, done.stdout
     assert totals(done.stdout) == [[8 * variants + 3, 3 * variants + 1, variants, 0]]
