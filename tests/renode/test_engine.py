@@ -1,5 +1,6 @@
 """The real Renode, held against plain Python Unicorn."""
 
+import hashlib
 import os
 import subprocess
 import sys
@@ -15,6 +16,7 @@ from support.renode_runs import (
     CCM,
     CLOCKS,
     FLASH,
+    KECCAK,
     RAM,
     RNG,
     assemble,
@@ -160,3 +162,32 @@ def test_it_ends_when_its_parent_is_killed(tmp_path):
     environment = os.environ | {"TMPDIR": str(tmp_path)}
     done = subprocess.run([sys.executable, "-c", script], stdout=subprocess.PIPE, env=environment)
     assert wait_until_gone(int(done.stdout))
+
+
+SHAKE = f"""
+    ldr r2, ={KECCAK}
+    str r0, [r2]
+    ldrb r3, [r2, #1]
+    strh r3, [r2, #4]
+    movs r3, #0x1f
+    strb r3, [r2, #6]
+    movs r3, #0x80
+    strb r3, [r2, #167]
+    strb r3, [r2, #0x100]   @ too narrow to start it
+    strh r3, [r2, #0x100]
+    str r3, [r2, #0x104]
+    str r3, [r2, #0x100]
+    ldr r0, [r2, #1]
+    str r3, [r2, #0x100]
+    bx lr
+"""
+
+
+def test_the_keccak_coprocessor_computes_shake_and_starts_from_zero(renode, tmp_path):
+    expected = hashlib.shake_128(b"leake\0").digest(2 * 168)
+    inputs, rate = {0: int.from_bytes(b"leak", "little")}, range(KECCAK, KECCAK + 168, 4)
+    request = request_for(assemble(SHAKE, tmp_path), inputs, outputs=(0, *rate))
+    for _ in range(2):
+        reply = renode.run(request)
+        assert reply.outputs.tobytes() == expected[1:5] + expected[168:]
+        assert reply.permutations == 2

@@ -16,6 +16,7 @@ from leakline.firmware.board import Board
 from leakline.firmware.call import Call
 
 FLASH, RAM, CCM, CLOCKS, RNG = 0x08000000, 0x20000000, 0x10000000, 0x40023800, 0x50060800
+KECCAK = 0x50061000
 RETURN = FLASH + 0xFFF0
 BOARD = Board(
     name="test",
@@ -27,6 +28,7 @@ BOARD = Board(
         {"name": "scs", "kind": "registers", "address": 0xE000E000, "size": 0x1000},
     ],
     rng={"address": RNG, "cycles_per_word": 40},
+    keccak={"address": KECCAK, "cycles": 24},
 )
 
 needs_renode = pytest.mark.skipif(

@@ -1,4 +1,4 @@
-"""Boards are data: a memory map and a random generator."""
+"""Boards are data: a memory map, a random generator and perhaps a Keccak coprocessor."""
 
 import itertools
 from pathlib import Path
@@ -14,6 +14,7 @@ from leakline.scenario.load import key_error
 from leakline.scenario.schema import Scenario
 
 SHIPPED = Path(__file__).with_name("boards")
+PERIPHERAL_BYTES = limits.KIB
 
 Address = Annotated[int, Field(ge=0, lt=2**32, multiple_of=limits.KIB)]
 
@@ -36,6 +37,13 @@ class Generator(Table):
     cycles_per_word: Natural
 
 
+class Keccak(Table):
+    """A 1 KiB block with the state at offset 0. A 32-bit store to offset 0x100 permutes it."""
+
+    address: Address
+    cycles: Annotated[Natural, Field(le=limits.COPROCESSOR_CYCLES)]  # of one permutation
+
+
 class Board(Table):
     """The first RAM region holds the program's data and the stack."""
 
@@ -43,12 +51,23 @@ class Board(Table):
     description: str = ""
     regions: Annotated[tuple[Region, ...], Field(max_length=32)]
     rng: Generator
+    keccak: Keccak | None = None
 
     def regions_of(self, kind: str) -> list[Region]:
         return [region for region in self.regions if region.kind == kind]
 
     def region_at(self, address: int) -> Region | None:
         return next((r for r in self.regions if r.address <= address < r.end), None)
+
+    def peripheral_at(self, address: int) -> str | None:
+        """What lies at an address outside the regions, in words."""
+        for name, block in (
+            ("the random generator", self.rng),
+            ("the Keccak coprocessor", self.keccak),
+        ):
+            if block and 0 <= address - block.address < PERIPHERAL_BYTES:
+                return name
+        return None
 
     @model_validator(mode="after")
     def _is_a_memory_map(self) -> Self:
@@ -64,8 +83,11 @@ class Board(Table):
             raise InvalidKey(f"`{ordered[-1].name}` must end below 4 GiB", "regions")
         if any(region.address < FIRST_ADDRESS for region in self.regions_of("ram")):
             raise InvalidKey("RAM cannot start at address 0", "regions")
-        if region := self.region_at(self.rng.address):
-            raise InvalidKey(f"lies inside `{region.name}`", "rng", "address")
+        for key, block in (("rng", self.rng), ("keccak", self.keccak)):
+            if block and (region := self.region_at(block.address)):
+                raise InvalidKey(f"lies inside `{region.name}`", key, "address")
+        if self.keccak and self.keccak.address == self.rng.address:
+            raise InvalidKey("is that of `rng`", "keccak", "address")
         return self
 
 

@@ -67,8 +67,7 @@ class Layout:
             return f"{distance} byte{'s' * (distance > 1)} {side}" if distance else f"just {side}"
         region = self.firmware.board.region_at(address)
         if region is None:
-            is_generator = 0 <= address - self.firmware.board.rng.address < 1024
-            return "the random generator" if is_generator else "unmapped memory"
+            return self.firmware.board.peripheral_at(address) or "unmapped memory"
         return (
             f"unused {region.name}"
             if region.kind != "registers"

@@ -63,7 +63,7 @@ class _CallStack:
 
 def by_function(
     path: NDArray[np.uint32],
-    cycles: NDArray[np.uint8],
+    cycles: NDArray[np.uint16],
     counted: NDArray[np.bool_],
     instruction_at: Callable[[int], Instruction],
     function_at: Callable[[int], Symbol | None],

@@ -98,7 +98,8 @@ namespace Antmicro.Renode.Leakline
 
     internal class Board
     {
-        // The map is the generator's address, then the address and size of each region.
+        // The map is the addresses of the generator and the coprocessor, then the address and size
+        // of each region.
         public Board(uint[] memoryMap)
         {
             MemoryMap = memoryMap;
@@ -114,7 +115,11 @@ namespace Antmicro.Renode.Leakline
             bus.Register(cpu, new CPURegistrationPoint());
             machine.SetLocalName(cpu, "cpu");
             bus.Register(generator, new BusRangeRegistration(memoryMap[0], ReplayedGenerator.Size));
-            for(var i = 1; i < memoryMap.Length; i += 2)
+            if(memoryMap[1] != NoCoprocessor)
+            {
+                bus.Register(keccak, new BusRangeRegistration(memoryMap[1], KeccakCoprocessor.Size));
+            }
+            for(var i = 2; i < memoryMap.Length; i += 2)
             {
                 var memory = new MappedMemory(machine, memoryMap[i + 1]);
                 bus.Register(memory, new BusRangeRegistration(memoryMap[i], memoryMap[i + 1]));
@@ -145,6 +150,7 @@ namespace Antmicro.Renode.Leakline
             }
             reply.Write(cpu.ExecutedInstructions);
             reply.Write(generator.Reads);
+            reply.Write(keccak.Permutations);
             foreach(var location in request.ReadWords())
             {
                 reply.Write(Read(location));
@@ -255,9 +261,11 @@ namespace Antmicro.Renode.Leakline
         private readonly CortexM cpu;
         private readonly List<MappedMemory> memories = new List<MappedMemory>();
         private readonly ReplayedGenerator generator = new ReplayedGenerator();
+        private readonly KeccakCoprocessor keccak = new KeccakCoprocessor();
         private readonly ManualResetEventSlim ended = new ManualResetEventSlim();
         private string failure;
 
+        private const uint NoCoprocessor = 0xFFFFFFFF;
         private const uint ThumbState = 1 << 24;
         private const uint S0 = 16;
         private const uint FirstAddress = 64;
@@ -352,5 +360,89 @@ namespace Antmicro.Renode.Leakline
 
         private const long Control = 0, Status = 4, Data = 8;
         private const uint DataReady = 1;
+    }
+
+    // Plain memory whose first 200 bytes a 32-bit store to Start permutes with Keccak-f[1600].
+    public class KeccakCoprocessor : IBytePeripheral, IWordPeripheral, IDoubleWordPeripheral
+    {
+        public byte ReadByte(long offset) => memory[offset];
+
+        public ushort ReadWord(long offset) => BitConverter.ToUInt16(memory, (int)offset);
+
+        public uint ReadDoubleWord(long offset) => BitConverter.ToUInt32(memory, (int)offset);
+
+        public void WriteByte(long offset, byte value) => memory[offset] = value;
+
+        public void WriteWord(long offset, ushort value)
+        {
+            BitConverter.GetBytes(value).CopyTo(memory, offset);
+        }
+
+        public void WriteDoubleWord(long offset, uint value)
+        {
+            BitConverter.GetBytes(value).CopyTo(memory, offset);
+            if(offset == Start)
+            {
+                var lanes = new ulong[25];
+                Buffer.BlockCopy(memory, 0, lanes, 0, StateBytes);
+                Permute(lanes);
+                Buffer.BlockCopy(lanes, 0, memory, 0, StateBytes);
+                Permutations++;
+            }
+        }
+
+        public void Reset()
+        {
+            Array.Clear(memory, 0, memory.Length);
+            Permutations = 0;
+        }
+
+        public long Permutations { get; private set; }
+
+        public const ulong Size = 0x400;
+
+        // FIPS 202, section 3.2. Lane (x, y) is at x + 5y.
+        private static void Permute(ulong[] a)
+        {
+            var parity = new ulong[5];
+            var b = new ulong[25];
+            var lfsr = 1;
+            for(var round = 0; round < 24; round++)
+            {
+                for(var i = 0; i < 5; i++)
+                {
+                    parity[i] = a[i] ^ a[i + 5] ^ a[i + 10] ^ a[i + 15] ^ a[i + 20];
+                }
+                for(var i = 0; i < 25; i++)
+                {
+                    a[i] ^= parity[(i + 4) % 5] ^ Rotate(parity[(i + 1) % 5], 1);
+                }
+                b[0] = a[0];
+                for(int t = 0, x = 1, y = 0; t < 24; t++)
+                {
+                    var row = (2 * x + 3 * y) % 5;
+                    b[y + 5 * row] = Rotate(a[x + 5 * y], (t + 1) * (t + 2) / 2 % 64);
+                    x = y;
+                    y = row;
+                }
+                for(var i = 0; i < 25; i++)
+                {
+                    var first = i - i % 5;
+                    a[i] = b[i] ^ ~b[first + (i + 1) % 5] & b[first + (i + 2) % 5];
+                }
+                for(var j = 0; j < 7; j++)
+                {
+                    a[0] ^= (ulong)(lfsr & 1) << (1 << j) - 1;
+                    lfsr = lfsr << 1 ^ (lfsr >> 7) * 0x171;
+                }
+            }
+        }
+
+        private static ulong Rotate(ulong lane, int by) => lane << by | lane >> 64 - by;
+
+        private readonly byte[] memory = new byte[Size + 3]; // room for a word from the last byte
+
+        private const long Start = 0x100;
+        private const int StateBytes = 200;
     }
 }

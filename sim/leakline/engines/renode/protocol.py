@@ -14,7 +14,8 @@ from leakline.firmware.board import Board
 from leakline.firmware.call import Call
 from leakline.isa.instruction import LR, SP
 
-_REPLY_HEAD = struct.Struct("<QQ")
+_NO_COPROCESSOR = 0xFFFFFFFF
+_REPLY_HEAD = struct.Struct("<QQQ")
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +36,7 @@ class Reply:
     outputs: NDArray[np.uint32]  # one word for each of `call.outputs`
     instructions: int  # those that IT skipped included
     random_words: int
+    permutations: int  # by the Keccak coprocessor
     path: NDArray[np.uint32] | None  # the PC of each instruction, if the run was traced
 
 
@@ -42,8 +44,9 @@ def write_request(directory: Path, request: Request) -> None:
     call = request.call
     fixed = call.constants | {SP: call.stack_pointer, LR: call.return_address | 1}
     regions = [word for each in request.board.regions for word in (each.address, each.size)]
+    keccak = request.board.keccak.address if request.board.keccak else _NO_COPROCESSOR
     parts = [
-        _words([request.board.rng.address, *regions]),
+        _words([request.board.rng.address, keccak, *regions]),
         _words(request.random_words),
         struct.pack("<I", len(request.segments)),
         *(struct.pack("<II", address, len(data)) + data for address, data in request.segments),
@@ -61,13 +64,13 @@ def take_reply(directory: Path, request: Request) -> Reply:
     reply_file, path_file = directory / "reply.bin", directory / "path.bin"
     reply = reply_file.read_bytes()
     reply_file.unlink()
-    instructions, random_words = _REPLY_HEAD.unpack_from(reply)
+    instructions, random_words, permutations = _REPLY_HEAD.unpack_from(reply)
     outputs = np.frombuffer(reply, "<u4", len(request.call.outputs), _REPLY_HEAD.size)
     path = None
     if request.traced:
         path = np.fromfile(path_file, "<u4")
         path_file.unlink()
-    return Reply(outputs, instructions, random_words, path)
+    return Reply(outputs, instructions, random_words, permutations, path)
 
 
 def _words(values: ArrayLike) -> bytes:
