@@ -1185,13 +1185,13 @@ function lk_keccak_permute_m4
     .irp register, r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r12
     mov.w \register, #0
     .endr
-    mov.w r11, sp
+    mov.n r11, sp /* Renode faults on the wide form */
     .rept CONSTANTS / 48
     stmia.w r11!, {r0-r10, r12}
     .endr
     .rept CONSTANTS % 48 / 4
     str.w r0, [r11], #4
     .endr
-    add.w sp, #FRAME
+    add.n sp, #FRAME
     pop.w {r4-r11, pc}
 end_function lk_keccak_permute_m4
