@@ -18,6 +18,7 @@ enum {
     LK_ERROR_KEY = -3,       /* a key fails its input check */
     LK_ERROR_RANDOM = -4,    /* the random source failed; no result was released */
     LK_ERROR_ATTEMPTS = -5,  /* a rejection loop reached its bound */
+    LK_ERROR_DEVICE = -6,    /* a peripheral that the caller chose failed its self-test */
 };
 
 /* The source of every seed, mask and permutation. Define it in your program to replace it.

@@ -28,6 +28,11 @@
 #define LK_STM32_RNG_POLLS 100000
 #endif
 
+/* The Keccak coprocessor, which only leveled ML-DSA uses, and only when asked to. */
+#ifndef LK_KECCAK_DEVICE_ADDRESS
+#define LK_KECCAK_DEVICE_ADDRESS 0x50061000
+#endif
+
 /* The Makefile's NTT_VARIANTS defines LK_WITHOUT_<variant> as 1 for each one that it leaves out. */
 #ifndef LK_WITHOUT_PLAIN
 #define LK_WITHOUT_PLAIN 0

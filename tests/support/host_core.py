@@ -28,6 +28,7 @@ ROOT = Path(__file__).resolve().parents[2]
 CORE = ROOT / "core"
 
 OK, ERROR_SIGNATURE, ERROR_ARGUMENT, ERROR_KEY, ERROR_RANDOM, ERROR_ATTEMPTS = range(0, -6, -1)
+ERROR_DEVICE = -6
 
 
 def generic_masked(masks: int) -> int:
