@@ -111,7 +111,7 @@ static void draw_exponents(uint16_t *out, unsigned count) {
     lk_wipe(words, needed * sizeof words[0]);
 }
 
-static lk_mldsa_masked_kernel *kernel_for(const lk_mldsa_masked_layer *layer) {
+static lk_mldsa_masked_kernel *choose_kernel(const lk_mldsa_masked_layer *layer) {
     if (layer->sign > 0 && layer->log_len < layer->after.shift) {
         return LK_KERNEL(lk_mldsa_masked_same_out);
     }
@@ -147,7 +147,7 @@ void lk_mldsa_transform_masked(lk_mldsa_poly *poly, bool inverse, unsigned masks
         }
         layer.log_len = lk_mldsa_log_len(inverse, i);
         layer.run = 1u << (layer.log_len < shift ? layer.log_len : shift);
-        kernel_for (&layer)(poly, &layer);
+        choose_kernel(&layer)(poly, &layer);
     }
     lk_wipe(drawn, (together ? LK_MLDSA_LAYERS : 2) * masks * sizeof drawn[0]);
 }
