@@ -42,9 +42,7 @@ void lk_mldsa_subtract(lk_mldsa_poly *a, const lk_mldsa_poly *b) {
 uint32_t lk_mldsa_reaches_c(lk_mldsa_poly *a, int32_t bound) {
     uint32_t signs = 0;
     for (unsigned j = 0; j < LK_MLDSA_N; j++) {
-        int32_t value = lk_mldsa_reduce(a->coeffs[j]);
-        a->coeffs[j] = value;
-        signs |= (uint32_t)((bound - 1 - value) | (bound - 1 + value));
+        signs |= lk_mldsa_reduce_and_compare(&a->coeffs[j], bound);
     }
     return lk_barrier(signs) >> 31;
 }

@@ -32,4 +32,11 @@ uint32_t lk_mldsa_reaches_c(lk_mldsa_poly *a, int32_t bound);
 uint32_t lk_mldsa_reaches_m4(lk_mldsa_poly *a, int32_t bound);
 #define lk_mldsa_reaches LK_KERNEL(lk_mldsa_reaches)
 
+/* The same for one coefficient. The answer is the top bit. */
+LK_INLINE uint32_t lk_mldsa_reduce_and_compare(int32_t *a, int32_t bound) {
+    int32_t value = lk_mldsa_reduce(*a);
+    *a = value;
+    return (uint32_t)((bound - 1 - value) | (bound - 1 + value));
+}
+
 #endif
