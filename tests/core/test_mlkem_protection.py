@@ -9,10 +9,10 @@ import numpy as np
 import pytest
 import unicorn
 from kyber_py.ml_kem import ML_KEM_768
-from scipy.stats import chisquare
 
 from support.host_core import NTT_PROTECTIONS, generic_masked
-from support.mlkem_m4 import BUFFERS, Machine
+from support.m4_core import FIRST_BUFFER, m4_core
+from support.ntt_watch import indices, looks_uniform
 
 Q = 3329
 LEVELS = {"ntt": [7, 6, 5, 4, 3, 2, 1], "intt": [1, 2, 3, 4, 5, 6, 7]}
@@ -26,16 +26,6 @@ MASKS = {NTT_PROTECTIONS["coarse-masked"]: 1, NTT_PROTECTIONS["fine-masked"]: 25
 MASKS |= {generic_masked(1 << i): 1 << i for i in range(8)}
 
 both_transforms = pytest.mark.parametrize("transform", LEVELS)
-
-
-def evenly_spread(values, bins):
-    counts = np.bincount(np.ravel(values), minlength=bins)
-    return len(counts) == bins and counts.min() > 0 and chisquare(counts).pvalue > 1e-5
-
-
-def stuck_bits(machine):
-    healthy = machine.source
-    machine.source = lambda: healthy() | 0x80808080
 
 
 def between_layers(transform, poly):
@@ -58,7 +48,7 @@ def observe_masks(machine, transform, protection, runs):
     seen, drawn = [], []
     with ExitStack() as hooks:
         for kernel in MASKED_KERNELS:
-            snapshot = lambda: seen.append(machine.engine.mem_read(BUFFERS, 512))  # noqa: E731
+            snapshot = lambda: seen.append(machine.read(FIRST_BUFFER, 512))  # noqa: E731
             hooks.enter_context(machine.on_entry(f"lk_mlkem_{kernel}_m4", snapshot))
         for _ in range(runs):
             machine.call(f"lk_mlkem_{transform}", protection, poly.astype("<i2"))
@@ -73,7 +63,7 @@ def observe_masks(machine, transform, protection, runs):
 @pytest.mark.parametrize("protection", MASKS, ids=hex)
 def test_each_block_of_each_layer_is_masked_by_a_random_byte_of_its_own(transform, protection):
     masks = MASKS[protection]
-    for exponents, drawn in zip(*observe_masks(Machine(), transform, protection, 3), strict=True):
+    for exponents, drawn in zip(*observe_masks(m4_core(), transform, protection, 3), strict=True):
         assert len(drawn) - 6 * masks < 4
         assert np.array_equal(exponents.ravel(), np.repeat(drawn[: 6 * masks], 256 // masks))
 
@@ -81,34 +71,28 @@ def test_each_block_of_each_layer_is_masked_by_a_random_byte_of_its_own(transfor
 @both_transforms
 @pytest.mark.parametrize("healthy", [True, False])
 def test_masks_cover_all_256_powers_unless_the_source_is_stuck(transform, healthy):
-    machine = Machine()
+    machine = m4_core()
     if not healthy:
-        stuck_bits(machine)
+        machine.queue_random(np.random.default_rng(0).integers(0, 2**32, 3000) | 0x80808080)
     for variant, runs in (("coarse-masked", 500), ("fine-masked", 4)):
         protection = NTT_PROTECTIONS[variant]
         exponents, _ = observe_masks(machine, transform, protection, runs)
-        assert evenly_spread(exponents[..., :: 256 // MASKS[protection]], 256) == healthy
+        assert looks_uniform(exponents[..., :: 256 // MASKS[protection]], 256) == healthy
 
 
 @both_transforms
 def test_the_random_variant_draws_2_to_256_masks_for_each_call(transform):
-    exponents, _ = observe_masks(Machine(), transform, NTT_PROTECTIONS["random-masked"], 160)
+    exponents, _ = observe_masks(m4_core(), transform, NTT_PROTECTIONS["random-masked"], 160)
     changes = [np.flatnonzero(np.diff(run).any(axis=0)) + 1 for run in exponents]
     block_sizes = np.array([np.gcd.reduce(places) for places in changes])
-    assert evenly_spread(np.log2(block_sizes).astype(int), 8)
+    assert looks_uniform(np.log2(block_sizes).astype(int), 8)
 
 
 def observe_accesses(machine, function, *arguments):
     """The indices of the coefficients loaded and of those stored, as (butterfly, 2) each."""
-    loads, stores = [], []
-
-    def note(_, access, address, *__):
-        (stores if access == unicorn.UC_MEM_WRITE else loads).append((address - BUFFERS) // 2)
-
-    kinds = unicorn.UC_HOOK_MEM_READ | unicorn.UC_HOOK_MEM_WRITE
-    with machine.hook(kinds, note, BUFFERS, BUFFERS + 511):
-        machine.call(function, *arguments)
-    return np.reshape(loads, (-1, 2)), np.reshape(stores, (-1, 2))
+    poly = next(each for each in arguments if isinstance(each, np.ndarray))
+    accesses = machine.watch(function, *arguments, on=poly)
+    return [indices(accesses, stores).reshape(-1, 2) for stores in (False, True)]
 
 
 def observe_orders(machine, transform, variant, runs):
@@ -130,21 +114,21 @@ def fresh_and_even(orders, groups):
         return False
     moves = (orders - np.arange(128)).transpose(1, 0, 2)
     # A group's moves depend on each other, so half of them are counted.
-    return all(evenly_spread(m[:, ::2] % g, g) for m, g in zip(moves, groups, strict=True))
+    return all(looks_uniform(m[:, ::2] % g, g) for m, g in zip(moves, groups, strict=True))
 
 
 @both_transforms
 @pytest.mark.parametrize("variant", ["full-shuffled", "group-shuffled"])
 def test_each_layer_runs_in_a_fresh_order(transform, variant):
     groups = [128 if variant == "full-shuffled" else 1 << level for level in LEVELS[transform]]
-    orders = observe_orders(Machine(), transform, variant, 24)
+    orders = observe_orders(m4_core(), transform, variant, 24)
     assert fresh_and_even(orders, groups)
     size = np.array(groups)[:, np.newaxis]
     assert (orders // size == np.arange(128) // size).all()
 
 
 def test_the_order_test_catches_a_weaker_shuffle_and_a_reused_order():
-    machine = Machine()
+    machine = m4_core()
     assert not fresh_and_even(observe_orders(machine, "ntt", "group-shuffled", 24), [128] * 7)
     orders = observe_orders(machine, "ntt", "full-shuffled", 24)
     orders[:, 1] = orders[:, 0]
@@ -163,7 +147,7 @@ def bits_of(data):
 @both_transforms
 @pytest.mark.parametrize("variant", ["fine-shuffled", "bitwise-shuffled"])
 def test_each_load_and_store_order_follows_a_random_bit_of_its_own(transform, variant):
-    machine = Machine()
+    machine = m4_core()
     arguments = NTT_PROTECTIONS[variant], np.zeros(256, "<i2")
     choices = choices_in(*observe_accesses(machine, f"lk_mlkem_{transform}", *arguments))
     assert np.array_equal(choices, bits_of(np.array(machine.drawn, "<u4").tobytes()))
@@ -195,7 +179,7 @@ def observe_ands(machine, function, *arguments):
 @pytest.mark.parametrize("direction", ["forward", "inverse"])
 @pytest.mark.parametrize("kernel", ["swapped", "bitwise"])
 def test_the_compiler_has_not_folded_the_swaps(kernel, direction, twin):
-    machine, rng = Machine(), np.random.default_rng(6)
+    machine, rng = m4_core(), np.random.default_rng(6)
     function, bits = f"lk_mlkem_{kernel}_{direction}_{twin}", rng.bytes(32)
     poly = rng.integers(-1665, 1666, 256).astype("<i2")
     assert np.array_equal(
@@ -244,14 +228,14 @@ def test_no_secret_stays_on_the_stack(variant):
         ("encaps_internal", bytearray(len(c)), bytearray(32), ek, len(ek), message),
         ("decaps", bytearray(32), c, len(c), dk, len(dk)),
     ):
-        machine, meanwhile = Machine(), set()
+        machine, meanwhile = m4_core(), set()
 
         def look(machine=machine, meanwhile=meanwhile):
-            meanwhile.update(traces_of(secrets, machine.dead_stack()))
+            meanwhile.update(traces_of(secrets, machine.stack().lstrip(b"\0")))
 
         with machine.on_entry("lk_mlkem_add_m4", look):
             assert machine.call(f"lk_mlkem_{function}", 768, protection, *arguments) == 0
         secrets["masks"] = np.array(machine.drawn[-8:], "<u4").tobytes()
         assert meanwhile, "the search has to find secrets while they are in use"
-        assert traces_of(secrets, machine.dead_stack()) == set()
+        assert traces_of(secrets, machine.stack().lstrip(b"\0")) == set()
         del secrets["masks"]

@@ -7,7 +7,7 @@ import pytest
 from scipy.stats import chi2
 
 from support.host_core import host_core
-from support.mlkem_m4 import Machine
+from support.m4_core import m4_core
 
 WORD = 2**32
 GROUPS = [2 << i for i in range(8)]
@@ -35,8 +35,8 @@ def fisher_yates(draws, group):
 def plan_of(machine, group):
     """The bounds of the draws that share each word. Only their number is read from the library."""
     entry = machine.symbols["lk_shuffle_plans"] + 8 * GROUPS.index(group)
-    address, words = np.frombuffer(machine.engine.mem_read(entry, 8), "<u4").tolist()
-    sizes = np.frombuffer(machine.engine.mem_read(address, 12 * words), "<u4")[::3]
+    address, words = np.frombuffer(machine.read(entry, 8), "<u4").tolist()
+    sizes = np.frombuffer(machine.read(address, 12 * words), "<u4")[::3]
     bounds = np.arange(max(group, 128)) % group + 1
     assert sizes.sum() == len(bounds)
     return [batch.tolist() for batch in np.split(bounds, np.cumsum(sizes)[:-1])]
@@ -54,7 +54,7 @@ def test_an_order_is_exactly_uniform(group):
 
     So it is enough that the draws are its digits, and that rejection stops at the right word.
     """
-    machine, rng = Machine(), np.random.default_rng(group)
+    machine, rng = m4_core(), np.random.default_rng(group)
     plan = plan_of(machine, group)
     products = [math.prod(bounds) for bounds in plan]
     assert max(products) < WORD
@@ -62,16 +62,17 @@ def test_an_order_is_exactly_uniform(group):
         values = [int(rng.integers(product)) for product in products]
         words = [((value + 1) * WORD - 1) // p for value, p in zip(values, products, strict=True)]
         digits = np.concatenate(list(map(np.unravel_index, values, plan))).tolist()
-        machine.source, order = iter(words).__next__, bytearray(len(digits))
+        order = bytearray(len(digits))
+        machine.queue_random(words)
         machine.call("lk_shuffle_order", order, len(order), group)
-        assert list(order) == fisher_yates(digits, group)
+        assert (list(order), machine.drawn) == (fisher_yates(digits, group), words)
 
     for batch, product in enumerate(products):
         threshold, step = WORD % product, math.gcd(product, WORD)
         for low, redraws in ((threshold, 0), (threshold - step, 1))[: 2 if threshold else 1]:
             words = [WORD - 1] * (len(plan) + 1)
             words[batch] = word_with_low_half(low, product)
-            machine.source = iter(words).__next__
+            machine.queue_random(words)
             machine.call("lk_shuffle_order", order, len(order), group)
             assert len(machine.drawn) == len(plan) + redraws
 

@@ -5,16 +5,16 @@ import copy
 import numpy as np
 import pytest
 
-from support.mlkem_m4 import Machine
+from support.m4_core import Pointers, m4_core
 
 Q, H = 3329, 1665
 INT16 = 2**15 - 1
 LEVELS = range(1, 8)
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture
 def machine():
-    return Machine()
+    return m4_core()
 
 
 @pytest.fixture
@@ -57,7 +57,7 @@ def test_masked_layers(machine, rng, kernel):
         for run_level in range(1, level + 1):
             for poly in polys(rng, INT16 // 2 if kernel == "inverse" else INT16)[2:4]:
                 layer = (rng.bytes(256), powers, 1 << level, 1 << run_level)
-                assert_twins(machine, f"mlkem_masked_{kernel}", poly, layer)
+                assert_twins(machine, f"mlkem_masked_{kernel}", poly, Pointers(layer))
 
 
 @pytest.mark.parametrize("direction", ["forward", "inverse"])
@@ -66,7 +66,7 @@ def test_fine_masked_layers(machine, rng, direction):
     for level in LEVELS:
         for poly in polys(rng, INT16):
             layer = (rng.bytes(256), rng.bytes(256), 1 << level, powers, rng.bytes(64))
-            assert_twins(machine, f"mlkem_fine_{direction}", poly, layer)
+            assert_twins(machine, f"mlkem_fine_{direction}", poly, Pointers(layer))
 
 
 @pytest.mark.parametrize("direction, bound", [("forward", Q + 6 * H), ("inverse", H)])
@@ -102,8 +102,8 @@ def test_orders_with_rejected_words(rng, plan):
         words[seed % 4 :: 4] = 0  # rejected, unless the batch's product divides 2^32
         outcomes = []
         for twin in ("m4", "c"):
-            machine = Machine(seed)
-            entry = machine.engine.mem_read(machine.symbols["lk_shuffle_plans"] + 8 * plan, 4)
+            machine = m4_core(seed=seed)
+            entry = machine.read(machine.symbols["lk_shuffle_plans"] + 8 * plan, 4)
             batches, order = int.from_bytes(entry, "little"), np.zeros(max(group, 128), "u1")
             got = outcome(machine, f"lk_shuffle_follow_{twin}", (order, batches, words, group))
             outcomes.append((got, machine.drawn))

@@ -12,7 +12,8 @@ import functools
 import hashlib
 import random
 from collections import deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -27,6 +28,7 @@ BUFFERS = RAM + 0x10000
 STACK_TOP, STACK_BYTES = RAM + 0x100000, 0x40000
 _RETURN = FLASH + 0xFFFF0
 _GUARD = b"\xa5" * 16
+FIRST_BUFFER = BUFFERS + len(_GUARD)
 _SAVED = [arm_const.UC_ARM_REG_R4 + i for i in range(8)]
 _TARGET = ["-mcpu=cortex-m4", "-mthumb", "-mfloat-abi=hard", "-mfpu=fpv4-sp-d16"]
 
@@ -55,6 +57,7 @@ class M4Core:
                 self.machine.mem_write(segment["p_vaddr"], segment.data())
             symbols = elf.get_section_by_name(".symtab").iter_symbols()
             self.symbols = {symbol.name: symbol["st_value"] for symbol in symbols}
+        self.drawn: list[int] = []  # the random words of the latest call
         self.seed_random(0)
 
     def __getattr__(self, function: str) -> Callable[..., int]:
@@ -73,13 +76,16 @@ class M4Core:
     def words_drawn(self) -> int:
         return self._drawn
 
+    def read(self, address: int, size: int) -> bytes:
+        return bytes(self.machine.mem_read(address, size))
+
     def stack(self) -> bytes:
         """What the last call left below its stack pointer; it was all zeros before."""
-        return bytes(self.machine.mem_read(STACK_TOP - STACK_BYTES, STACK_BYTES - 64))
+        return self.read(STACK_TOP - STACK_BYTES, STACK_BYTES - 64)
 
-    def call(self, function: str, *arguments: Any) -> int:
-        """The result is a C int."""
-        return self._run(function, *self._place(arguments))
+    def call(self, function: str, *arguments: Any, skew: int = 0) -> int:
+        """The result is a C int. Buffers lie `skew` bytes past a multiple of 8."""
+        return self._run(function, *self._place(arguments, skew))
 
     def watch(self, function: str, *arguments: Any, on: Any) -> list[Access]:
         words, placed = self._place(arguments)
@@ -91,8 +97,8 @@ class M4Core:
             accesses.append(Access(kind == unicorn.UC_MEM_WRITE, address - start, size, value))
 
         kinds = unicorn.UC_HOOK_MEM_READ | unicorn.UC_HOOK_MEM_WRITE
-        hook = self.machine.hook_add(kinds, record, begin=start, end=start + buffer.nbytes - 1)
-        self._run_hooked(hook, function, words, placed)
+        with self.hook(kinds, record, start, start + buffer.nbytes - 1):
+            self._run(function, words, placed)
         return accesses
 
     def registers(self, function: str, *arguments: Any, steps: int) -> list[list[int]]:
@@ -104,27 +110,34 @@ class M4Core:
             if len(states) < steps:
                 states.append([machine.reg_read(name) for name in names])
 
-        hook = self.machine.hook_add(unicorn.UC_HOOK_CODE, record)
-        self._run_hooked(hook, function, *self._place(arguments))
+        with self.hook(unicorn.UC_HOOK_CODE, record):
+            self.call(function, *arguments)
         return states
 
-    def _run_hooked(self, hook: int, function: str, words: list[int], placed: dict) -> None:
-        self.machine.ctl_flush_tb()
+    @contextmanager
+    def hook(self, kind: int, callback: Callable, begin: int = 1, end: int = 0) -> Iterator[None]:
+        handle = self.machine.hook_add(kind, callback, begin=begin, end=end)
+        self.machine.ctl_flush_tb()  # code that is already translated would miss it
         try:
-            self._run(function, words, placed)
+            yield
         finally:
-            self.machine.hook_del(hook)
+            self.machine.hook_del(handle)
             self.machine.ctl_flush_tb()
+
+    def on_entry(self, function: str, callback: Callable[[], None]) -> AbstractContextManager:
+        address = self.symbols[function] & ~1
+        return self.hook(unicorn.UC_HOOK_CODE, lambda *_: callback(), address, address)
 
     def _read_rng(self, _machine: Any, offset: int, _size: int, _: Any) -> int:
         if offset != 8:
             return int(offset == 4)  # always ready
         self._drawn += 1
-        return self._queue.popleft() if self._queue else self._generator.getrandbits(32)
+        self.drawn.append(self._queue.popleft() if self._queue else self._generator.getrandbits(32))
+        return self.drawn[-1]
 
-    def _place(self, arguments: Iterable[Any]) -> tuple[list[int], dict]:
+    def _place(self, arguments: Iterable[Any], skew: int = 0) -> tuple[list[int], dict]:
         placed: dict[int, tuple[int, memoryview]] = {}
-        free = BUFFERS
+        free = BUFFERS + skew
 
         def word(argument: Any) -> int:
             nonlocal free
@@ -144,6 +157,7 @@ class M4Core:
 
     def _run(self, function: str, words: list[int], placed: dict) -> int:
         machine, stack = self.machine, STACK_TOP - 64
+        self.drawn = []
         machine.mem_write(STACK_TOP - STACK_BYTES, bytes(STACK_BYTES))
         machine.mem_write(stack, b"".join(word.to_bytes(4, "little") for word in words[4:]))
         kept = {name: 0xC0DE0000 + name for name in _SAVED} | {arm_const.UC_ARM_REG_SP: stack}
