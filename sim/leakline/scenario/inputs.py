@@ -70,9 +70,38 @@ class Inputs:
             rows = self._rows(f"class {parity}", (first + skipped) // 2, (count - skipped + 1) // 2)
             for name, secret in self._random_secrets(rows).items():
                 values[name][skipped::2] = secret
+        return self._masked("leakage", values, first, count, masks)
+
+    def for_attack(self, first: int, count: int, *, one_key: bool, masks: Masks = "fresh") -> Batch:
+        """Public arguments vary unless `fixed`. With `one_key`, secrets keep their seeded value."""
+        self._refuse_huge(count)
+        purpose = "attack" if one_key else "profiling"
+        all_rows = self._rows(purpose, first, count)
+        generated = self._generate(all_rows, [None] * count)
+        values: Values = {}
+        for argument in self._inputs:
+            rows = all_rows.named(argument.name)
+            if argument.role == "random":
+                value = _masks(argument, argument.value_range, argument.type.count, rows, masks)
+            elif one_key if argument.role == "secret" else argument.fixed is not None:
+                value = np.tile(self._fixed(argument, "seeded"), (count, 1))
+            elif argument.name in generated:
+                value = generated[argument.name]
+            else:
+                value = _uniform(argument, rows)
+            values[argument.name] = value
+        return self._masked(purpose, values, first, count, masks)
+
+    def for_values(self, values: Values) -> Batch:
+        """One run on these unmasked inputs, under fresh masks. The others are as in an attack."""
+        drawn = self.for_attack(0, 1, one_key=True).values
+        flat = {name: value.reshape(1, -1) for name, value in (drawn | values).items()}
+        return self._masked("call", flat, 0, 1, "fresh")
+
+    def _masked(self, purpose: str, values: Values, first: int, count: int, masks: Masks) -> Batch:
         raw = {}
         for argument in self.scenario.args:
-            rows = self._rows(f"leakage masks/{argument.name}", first, count)
+            rows = self._rows(f"{purpose} masks/{argument.name}", first, count)
             size = argument.stored_size(self.scenario.shares)
             raw[argument.name] = memory = np.zeros((count, size), np.uint8)
             if argument.role != "output":

@@ -1,0 +1,125 @@
+"""Cycle-aligned traces, against samples that are worked out from the inputs in plain Python."""
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from leakline.gates import cycles
+from leakline.gates.context import Options, Subject
+from leakline.gates.oscilloscope import Oscilloscope, attack_stimulus, leakage_stimulus
+from leakline.models.model import Model
+from leakline.models.prober import ModelProber
+from support.bare_machine import scenario_in
+
+CODE = """\
+    .syntax unified
+    .thumb
+    .balign 4
+    .global f
+f:  ldm r0!, {r2, r3}       @ 3 cycles
+    lsls r0, r2, #31        @ 1
+    beq 1f                  @ 1, or 2 if taken
+    eors r2, r3             @ 1
+    mvns r2, r2             @ 1
+1:  cmp r3, r2              @ 1
+    it hi                   @ 0
+    movhi r2, r3            @ 1
+    str r2, [r1]            @ 1
+    bx lr                   @ 3
+"""
+SCENARIO = """
+function = "f"
+sources = "f.S"
+args = [
+  { name = "x", role = "secret", type = "u32[2]" },
+  { name = "y", role = "output", type = "u32" },
+  { name = "p", role = "public", type = "u32" },
+]
+"""
+WEIGHTS = Model(
+    name="weights",
+    components={
+        "buses": {"signals": ["load", "store"], "leaks": "weight"},
+        "result": {"signals": ["result"], "leaks": "weight"},
+    },
+)
+ENGINES = ["unicorn", "lanes"]
+
+
+def by_hand(a, b):
+    words = [a, b, 0, a << 31, 0]
+    if a & 1:
+        words += [a ^ b, ~(a ^ b)]
+        a = words[-1] % 2**32
+    else:
+        words += [0]
+    words += [b - a, b if b > a else 0, max(a, b), 0, 0, 0]
+    return [(word % 2**32).bit_count() for word in words]
+
+
+def scope_of(folder, keys="", code=CODE, engine="unicorn", jobs=1, **settings):
+    text = keys + SCENARIO
+    subject = Subject(scenario_in(folder, text, {"f.S": code}), Options(jobs=jobs, engine=engine))
+    stimulus = leakage_stimulus(subject, "seeded")
+    return Oscilloscope(subject, ModelProber(WEIGHTS), stimulus, **settings)
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+@pytest.mark.parametrize("diverges", [True, False])
+def test_each_cycle_has_the_sum_of_its_components(tmp_path, engine, diverges):
+    code = CODE if diverges else CODE.replace("beq 1f", "bvs 1f")
+    capture = scope_of(tmp_path, code=code, engine=engine, jobs=2).capture(3, 700)
+    assert set(capture.lengths) == ({12, 13} if diverges else {13})
+    for (a, b), samples, length in zip(
+        capture.inputs.values["x"].tolist(), capture.samples.tolist(), capture.lengths, strict=True
+    ):
+        if diverges or a & 1:
+            assert (length, samples) == (len(by_hand(a, b)), [*by_hand(a, b), 0][:13])
+    assert np.array_equal(
+        np.bitwise_count(capture.outputs["y"]).sum(axis=1),
+        capture.samples[np.arange(700), capture.lengths - 4],
+    )
+
+
+def test_a_trace_is_as_long_as_the_cycles_gate_says(tmp_path):
+    class NoRenode:
+        available = False
+
+    scope = scope_of(tmp_path, code=CODE.replace("beq 1f", "ldr r0, [r1, #1]"))
+    counted = cycles.judge(scope.subject, NoRenode()).cycles
+    assert set(scope.capture(0, 9).lengths) == {counted} == {len(scope.span), len(scope.timeline)}
+    texts = [scope.subject.program.text(address).split()[0] for address in scope.timeline.tolist()]
+    assert texts[:4] == ["ldm", "ldm", "ldm", "lsls"]
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_a_span_is_a_part_of_the_whole_trace(tmp_path, engine):
+    whole = scope_of(tmp_path).capture(0, 64)
+    part = scope_of(tmp_path, engine=engine, span=range(4, 9)).capture(0, 64)
+    assert np.array_equal(part.samples, whole.samples[:, 4:9])
+    assert np.array_equal(part.lengths, whole.lengths)
+
+
+def test_noise_is_gaussian_and_belongs_to_its_trace(tmp_path):
+    clean, scope = scope_of(tmp_path).capture(0, 2000), scope_of(tmp_path, noise=3.0)
+    noisy = scope.capture(0, 2000).samples
+    noise = noisy - clean.samples
+    assert stats.kstest(noise.ravel(), stats.norm(0, 3).cdf).pvalue > 1e-3
+    assert np.abs(np.corrcoef(noise.T) - np.eye(13)).max() < 0.1
+    assert np.array_equal(scope.capture(1001, 7).samples, noisy[1001:1008])
+
+
+def test_a_core_without_timing_rules_has_a_sample_for_each_instruction(tmp_path):
+    scope = scope_of(tmp_path, 'core = "m3"')
+    capture = scope.capture(0, 40)
+    assert (scope.counts_cycles, set(capture.lengths)) == (False, {8, 10})
+    loaded = np.bitwise_count(capture.inputs.values["x"]).sum(axis=1)
+    assert np.array_equal(capture.samples[:, 0], loaded)
+
+
+@pytest.mark.parametrize(("one_key", "keys"), [(True, 1), (False, 50)])
+def test_an_attack_varies_the_public_arguments(tmp_path, one_key, keys):
+    inputs = attack_stimulus(scope_of(tmp_path).subject, one_key=one_key).inputs
+    values = inputs(0, 50).values
+    assert (len(set(values["x"][:, 0])), len(set(values["p"]))) == (keys, 50)
+    assert inputs(17, 1).values["p"] == values["p"][17]
