@@ -11,7 +11,7 @@ FAMILIES ?= $(patsubst src/%/,%,$(wildcard src/*/))
 NTT_VARIANTS ?= $(ALL_NTT_VARIANTS)
 
 ALL_NTT_VARIANTS := plain coarse-masked generic-masked random-masked fine-masked \
-	full-shuffled group-shuffled fine-shuffled bitwise-shuffled
+	full-shuffled group-shuffled fine-shuffled bitwise-shuffled all-shuffled
 unknown := $(filter-out $(ALL_NTT_VARIANTS),$(NTT_VARIANTS))
 ifneq ($(unknown),)
 $(error unknown NTT variant "$(unknown)": choose from $(ALL_NTT_VARIANTS))
