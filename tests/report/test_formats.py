@@ -84,6 +84,7 @@ def test_every_format_tells_the_whole_finding(mixed, render):
 def test_an_expected_leak_is_nobodys_problem():
     document = expecting_its_leak()
     assert "eor r7" not in printed(document) + render_summary(document) + render_junit(document)
+    assert "Expected to leak" in printed(document)
     assert annotations(document) == []
     assert json.loads(render_sarif(document))["runs"][0]["results"] == []
 
@@ -108,6 +109,11 @@ def test_summary_keeps_text_as_text():
     assert all(re.fullmatch(ours, tag) for tag in hostile.tags)
     assert hostile.tags.count("td") == 2 * hostile.tags.count("th")
     assert "<script>alert(1)</script>" in hostile.text
+
+
+def test_summary_sets_what_a_message_quotes_as_code():
+    rendered = Rendered(render_summary(report(scenario(leaks=[leak(message="`<b>|` or *`x`*")]))))
+    assert "<b>| or *x*" in rendered.text and not {"b", "em"} & set(rendered.tags)
 
 
 def test_summary_mentions_nobody():

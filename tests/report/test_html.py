@@ -51,21 +51,46 @@ def test_a_run_without_results_has_a_page(document):
     assert 'class="banner error"' in render_html(document)
 
 
-def test_400_long_failing_scenarios_stay_under_20_mb_with_their_peaks():
+def test_700_long_failing_scenarios_stay_under_20_mb_with_their_peaks():
     one = scenario(
         leaks=[leak(line) for line in range(10, 40)], tests=[leakage_test(1500, 61.2, 300)] * 4
     )
-    page = render_html(report(*(one.model_copy(update={"name": f"s{n}"}) for n in range(400))))
+    page = render_html(report(*(one.model_copy(update={"name": f"s{n}"}) for n in range(700))))
     assert len(page.encode()) < 20_000_000
     sections = page.split('class="card scenario"')[1:]
-    assert len(sections) == 400
+    assert len(sections) == 700
     assert all('class="alarms"' in section and "source 10" in section for section in sections)
+
+
+def test_a_failure_among_700_passes_keeps_its_detail():
+    tests = [leakage_test(1500, None, 40)] * 4
+    good = scenario(tests=tests)
+    bad = scenario("bad", leaks=[leak(line) for line in range(10, 30)], tests=tests)
+    page = render_html(
+        report(*(good.model_copy(update={"name": f"s{n}"}) for n in range(700)), bad)
+    )
+    first, *others = page.split('class="card scenario"')[1:]
+    assert len(page.encode()) < 20_000_000
+    assert (first.count('class="finding"'), first.count('class="trace"')) == (20, 4)
+    assert all('class="trace"' in section for section in others)
+
+
+def test_a_failed_gate_needs_attention_beside_an_error_in_another():
+    both = scenario(leaks=[leak()], verdict="error")
+    both.gates.timing.verdict = "error"
+    attention = render_html(report(both)).split('id="attention"')[1].split("</section>")[0]
+    assert "src/and.S:14" in attention
+
+
+def test_what_a_message_quotes_is_code_and_stays_text():
+    page = render_html(report(scenario(leaks=[leak(message="`<b>` meets <i> and `x`")])))
+    assert "<code>&lt;b&gt;</code> meets &lt;i&gt; and <code>x</code>" in page
 
 
 def test_the_page_works_in_a_browser(tmp_path):
     document = report(
         scenario("ntt-10", cycles=900),
-        scenario("ntt-9", cycles=10_000),
+        scenario("ntt-9", cycles=10_000, file="ntt/nine.toml"),
         scenario("sec-and", leaks=[leak()]),
         broken(),
     )
@@ -92,6 +117,8 @@ def test_the_page_works_in_a_browser(tmp_path):
         set("search", "NTT", "input"); seen.searched = [names(), texts(".scenario > summary b")];
         shown("#overview a")[0].click(); seen.opened = texts(".scenario[open] > summary b");
         set("search", "", "input"); set("verdict", "fail", "change"); seen.failed = names();
+        set("verdict", "", "change"); all("#folders button")[1].click(); seen.folder = names();
+        all("#folders button")[1].click(); seen.again = names().length;
         return seen;
         """,
         width=420,
@@ -110,6 +137,8 @@ def test_the_page_works_in_a_browser(tmp_path):
         "searched": [["ntt-9", "ntt-10"], ["ntt-10", "ntt-9"]],
         "opened": ["ntt-9"],
         "failed": ["sec-and"],
+        "folder": ["ntt-9"],
+        "again": 4,
     }
 
 

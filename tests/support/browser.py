@@ -2,6 +2,7 @@
 
 import html
 import json
+import os
 import re
 import shutil
 import subprocess
@@ -27,6 +28,7 @@ def evaluate(page, body, width=1200):
     found = map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])
     browser = next(filter(None, found), None)
     if browser is None:
+        assert not os.environ.get("CI"), "CI must have Chromium on PATH"
         pytest.skip("needs Chromium on PATH")
     driver = page.with_name("driver.html")
     driver.write_text(_DRIVER.format(url=page.name, body=body, width=width))

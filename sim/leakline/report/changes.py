@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from leakline.gates.results import Verdict
 from leakline.report.summary import MARKS, folded, table
 from leakline.report.terminal import Line, badge
-from leakline.report.text import markdown, one_line
+from leakline.report.text import markdown, markdown_sentence, one_line
 
 OPEN_ROWS = 5
 
@@ -32,7 +32,7 @@ class Changes:
         parts = [f"## {MARKS[self.verdict]} {self.headline}"]
         filled = {title: rows for title, rows in self.sections.items() if rows}
         for position, (title, rows) in enumerate(filled.items()):
-            cells = [[markdown(name, 80), markdown(text)] for name, text in rows]
+            cells = [[markdown(name, 80), markdown_sentence(text)] for name, text in rows]
             body = table(["Scenario", title], cells, (size - 200) // len(filled) - 120)
             stays_open = len(rows) <= OPEN_ROWS or (position == 0 and self.verdict == "fail")
             parts.append(body if stays_open else folded(f"{title} ({len(rows):,})", body))

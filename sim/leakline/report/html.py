@@ -2,21 +2,24 @@
 
 import base64
 import hashlib
+from collections import Counter
 from dataclasses import dataclass
 from functools import cache
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 import jinja2
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
-from leakline.gates.results import Finding, Leak, Place
+from leakline.gates.results import Finding, GateResult, Leak, Place, Verdict
 from leakline.report import plots, text, wording
-from leakline.report.document import GATE_NAMES, Report, ScenarioReport, findings_of
+from leakline.report.document import GATE_NAMES, WORST_FIRST, Report, ScenarioReport, findings_of
 
 TEMPLATES = Path(__file__).with_name("templates")
 SCENARIOS_SIZE = 17_000_000  # leaves room for the table within 20 MB
+FAILURE_WEIGHT = 8  # how many times a pass's share of the file a failure gets
 OPEN_SCENARIOS = 3
 CONTEXT = 4
+MOST_FOLDERS = 24
 
 
 @dataclass(frozen=True)
@@ -58,10 +61,37 @@ def render_html(report: Report) -> str:
     return _template("report.html").render(
         report=report,
         scenarios=scenarios,
+        failed=[(index, s) for index, s in enumerate(scenarios) if _fails_a_gate(s)],
+        folders=_folders(scenarios),
         sections=_sections(scenarios),
         style=Markup((TEMPLATES / "report.css").read_text(encoding="utf-8")),
         script=Markup(script),
         script_digest=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+    )
+
+
+def _fails_a_gate(scenario: ScenarioReport) -> bool:
+    """Its own verdict may be `error`, from another gate."""
+    return any(result.verdict == "fail" for _, result in scenario.gates.items())
+
+
+def folder_of(scenario: ScenarioReport) -> str:
+    return str(PurePosixPath(scenario.file or "").parent)
+
+
+def _folders(scenarios: list[ScenarioReport]) -> dict[str, Counter[Verdict]]:
+    """The verdicts in each folder of scenario files, where that gives an overview."""
+    folders: dict[str, Counter[Verdict]] = {}
+    for scenario in scenarios:
+        folders.setdefault(folder_of(scenario), Counter())[scenario.verdict] += 1
+    return dict(sorted(folders.items())) if 1 < len(folders) <= MOST_FOLDERS else {}
+
+
+def in_reading_order(scenario: ScenarioReport) -> list[tuple[str, GateResult]]:
+    """The worst first. Among equals, the cycle profile comes last, because it is long."""
+    return sorted(
+        scenario.gates.items(),
+        key=lambda gate: (WORST_FIRST.index(gate[1].verdict), gate[0] == "cycles"),
     )
 
 
@@ -70,9 +100,11 @@ def _sections(scenarios: list[ScenarioReport]) -> list[Markup]:
     inherit what the others have not used."""
     sections: list[Markup] = []
     room = SCENARIOS_SIZE
+    failed = [index for index, scenario in enumerate(scenarios) if _fails_a_gate(scenario)]
+    weights = [FAILURE_WEIGHT if _fails_a_gate(scenario) else 1 for scenario in scenarios]
     for index, scenario in reversed(list(enumerate(scenarios))):
-        is_open = len(scenarios) == 1 or (index < OPEN_SCENARIOS and scenario.verdict == "fail")
-        share = room / (index + 1)
+        is_open = len(scenarios) == 1 or index in failed[:OPEN_SCENARIOS]
+        share = room * weights[index] / sum(weights[: index + 1])
         for detail in DETAILS:
             if detail != DETAILS[-1] and _estimate_size(scenario, detail) > share:
                 continue
@@ -149,6 +181,13 @@ def _around(
     return lines
 
 
+def _sentence(message: str, limit: int) -> Markup:
+    return Markup().join(
+        Markup("<code>{}</code>").format(piece) if quoted else escape(piece)
+        for piece, quoted in text.quotations(text.visible(text.clipped(message, limit)))
+    )
+
+
 def _printable(value: object) -> object:
     return text.visible(value) if type(value) is str else "" if value is None else value
 
@@ -165,11 +204,18 @@ def _environment() -> jinja2.Environment:
         auto_reload=False,
     )
     environment.filters.update(
-        clipped=text.clipped, counted=text.counted, grouped="{:,}".format, t=wording.t_value
+        clipped=text.clipped,
+        counted=text.counted,
+        grouped="{:,}".format,
+        sentence=_sentence,
+        t=wording.t_value,
     )
     environment.globals.update(
         GATE_NAMES=GATE_NAMES,
+        WORST_FIRST=WORST_FIRST,
         findings_of=findings_of,
+        folder_of=folder_of,
+        in_reading_order=in_reading_order,
         listing_panes=listing_panes,
         plots=plots,
         source_panes=source_panes,

@@ -5,12 +5,15 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from leakline.gates.results import LeakageTest, Span
+from leakline.report.wording import t_value
+from leakline.stats.welch import CERTAIN
 
 HEIGHT = 150
 TRACE_WIDTH = 720
 GROWTH_WIDTH = 220
 LINEAR_THRESHOLDS = 3  # a plot that reaches higher is logarithmic beyond its threshold
 LETTER_WIDTH = 6.7
+MOST_DOTS = 16
 COLOURS = 8  # for the longest functions; the others share one more
 
 Point = tuple[int, float]
@@ -35,6 +38,7 @@ class Plot:
     y_ticks: list[Tick]
     logarithmic: bool
     alarms: str = ""
+    dots: str = ""
     stroke: float = 1.0
     bands: list[Band] = field(default_factory=list)
     height: int = HEIGHT
@@ -94,7 +98,7 @@ def trace_plot(test: LeakageTest, limit: int) -> Plot | None:
         stroke=round(min(8, max(1, 0.6 * TRACE_WIDTH / length)), 1),
         thresholds=[y(test.threshold), y(-test.threshold)],
         x_ticks=[(x(at + 0.5), short(at)) for at in range(0, length, _step(length / 8))],
-        y_ticks=[(y(t), short(t)) for t in signed],
+        y_ticks=[(y(t), _t_label(t)) for t in signed],
         logarithmic=logarithmic,
         bands=_bands(test.functions, x, max(2.0, 2 * TRACE_WIDTH / limit)),
     )
@@ -113,10 +117,11 @@ def growth_plot(test: LeakageTest) -> Plot | None:
     corners = [f"{round(traces / most * GROWTH_WIDTH)} {y(t)}" for traces, t in points]
     return Plot(
         width=GROWTH_WIDTH,
-        line=f"M{'L'.join(corners)}h0",
+        line=f"M{'L'.join(corners)}",
+        dots="".join(f"M{corner}h0" for corner in corners[-MOST_DOTS:]),
         thresholds=[y(test.threshold)],
         x_ticks=[(share * GROWTH_WIDTH, short(share * most)) for share in (0, 0.5, 1)],
-        y_ticks=[(y(t), short(t)) for t in (0, *levels)],
+        y_ticks=[(y(t), _t_label(t)) for t in (0, *levels)],
         logarithmic=logarithmic,
     )
 
@@ -128,6 +133,10 @@ def short(number: float) -> str:
         if abs(number) >= size:
             return f"{number / size:.3g}{unit}"
     return f"{number:.0f}" if abs(number) >= 10 else f"{number:.2g}"
+
+
+def _t_label(t: float) -> str:
+    return t_value(t) if abs(t) >= CERTAIN else short(t)
 
 
 def _t_axis(peak: float, threshold: float) -> tuple[Callable[[float], float], list[float], bool]:

@@ -5,7 +5,14 @@ from collections.abc import Iterator
 from leakline.gates.results import Finding, GateResult, Verdict
 from leakline.report import wording
 from leakline.report.document import GATE_NAMES, Report, ScenarioReport
-from leakline.report.text import counted, fitting, markdown, markdown_block, markdown_code
+from leakline.report.text import (
+    counted,
+    fitting,
+    markdown,
+    markdown_block,
+    markdown_code,
+    markdown_sentence,
+)
 
 # With a comparison and a baseline check, it still fits in one comment of 65,536 characters.
 SIZE_LIMIT = 40_000
@@ -55,7 +62,7 @@ def _problems(report: Report) -> Iterator[str]:
 
 def _failed_gate(gate: str, result: GateResult) -> str:
     findings = wording.faults(result)
-    lines = [f"**{gate}**: {markdown(wording.gate_summary(result))}", ""]
+    lines = [f"**{gate}**: {markdown_sentence(wording.gate_summary(result))}", ""]
     lines += map(_finding, findings[:FINDINGS_PER_GATE])
     if rest := len(findings[FINDINGS_PER_GATE:]) + wording.omitted(result):
         lines.append(f"- … and {rest:,} more")
@@ -64,9 +71,11 @@ def _failed_gate(gate: str, result: GateResult) -> str:
 
 def _finding(finding: Finding) -> str:
     place = wording.where(finding)
-    lines = [f"- {markdown_code(place) if place else 'Finding'}: {markdown(finding.message)}"]
+    subject = markdown_code(place) if place else "Finding"
+    lines = [f"- {subject}: {markdown_sentence(finding.message)}"]
     for label, text in wording.particulars(finding):
-        lines.append(f"  - {label}: {markdown(text) if label == 'repair' else markdown_code(text)}")
+        style = markdown_sentence if label in ("repair", "seen") else markdown_code
+        lines.append(f"  - {label}: {style(text)}")
     return "\n".join(lines[:12])
 
 

@@ -8,6 +8,7 @@ _INVISIBLE = re.compile(
     "[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
 )
 _MARKDOWN_SPECIAL = re.compile(r"[\\`*_\[\]<>&|~$#!@:]|(?<=www)\.")
+_QUOTED = re.compile(r"(?<!`)`([^`\n]+)`(?!`)")
 
 
 def visible(text: str) -> str:
@@ -30,13 +31,30 @@ def log_line(line: str) -> str:
 
 def markdown(text: str, limit: int = 300) -> str:
     """Prose that is safe inside a line, a table cell or a <summary>."""
+    return _escape_markdown(clipped(one_line(text), limit))
 
+
+def _escape_markdown(line: str) -> str:
     def escape(match: re.Match[str]) -> str:
         # GitHub finds mentions, references and links after it has resolved entities.
         joiner = "&#8288;" if match[0] in "@#:." else ""
         return f"&#{ord(match[0])};{joiner}"
 
-    return _MARKDOWN_SPECIAL.sub(escape, clipped(one_line(text), limit))
+    return _MARKDOWN_SPECIAL.sub(escape, line)
+
+
+def quotations(sentence: str) -> list[tuple[str, bool]]:
+    """The pieces of a message, each with whether it stood between backticks."""
+    pieces = _QUOTED.split(sentence)
+    return [(piece, index % 2 == 1) for index, piece in enumerate(pieces) if piece]
+
+
+def markdown_sentence(text: str, limit: int = 300) -> str:
+    """As `markdown`, but what the message quotes is set as code."""
+    return "".join(
+        markdown_code(piece, limit) if quoted else _escape_markdown(piece)
+        for piece, quoted in quotations(clipped(one_line(text), limit))
+    )
 
 
 def markdown_code(text: str, limit: int = 200) -> str:

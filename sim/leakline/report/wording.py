@@ -15,6 +15,7 @@ from leakline.gates.results import (
 )
 from leakline.report.document import Report, ScenarioReport, findings_of
 from leakline.report.text import counted
+from leakline.stats.welch import CERTAIN
 
 LIMITS = (
     "Leakage is simulated and cycles are modelled. A pass holds for these models, traces and "
@@ -53,11 +54,17 @@ def scope(report: Report) -> list[str]:
     if models := sorted({m for scenario in report.scenarios for m in scenario.models_left_out}):
         notes.append(f"The profile {report.options.profile} left out tests of {some_of(models)}.")
     results = [result for scenario in report.scenarios for _, result in scenario.gates.items()]
+    if number := sum(map(leaks_as_expected, results)):
+        notes.append(f"Expected to leak, and passed by doing so: {counted(number, 'scenario')}.")
     if number := sum(len(skips(result)) for result in results):
         notes.append(f"Gates or models skipped: {number:,}.")
     if number := sum(len(scenario.cached) for scenario in report.scenarios):
         notes.append(f"{number:,} of {counted(len(results), 'result')} came from the cache.")
     return notes
+
+
+def leaks_as_expected(result: GateResult | None) -> bool:
+    return isinstance(result, LeakageResult) and (result.expect, result.verdict) == ("leak", "pass")
 
 
 def skips(result: GateResult) -> list[str]:
@@ -172,14 +179,19 @@ def key_figures(result: GateResult) -> str:
         return f"{result.cycles:,}{budget}{engine}"
     if isinstance(result, LeakageResult) and result.max_t is not None:
         prefix = "expected leak: " if result.expect == "leak" else ""
-        models = " ".join(result.models)
-        return f"{prefix}t {t_value(result.max_t)}, {result.traces:,} traces, {models}"
+        relation = ">" if result.max_t > (result.threshold or 0) else "≤"
+        limit = f" {relation} {t_value(result.threshold)}" if result.threshold else ""
+        order = f", order {result.order}" if result.order > 1 else ""
+        test = f"{result.traces:,} traces, {' '.join(result.models)}{order}"
+        return f"{prefix}t {t_value(result.max_t)}{limit}, {test}"
     findings = findings_of(result)
     return counted(len(findings), "finding") if findings else ""
 
 
 def t_value(t: float) -> str:
-    return f"{t:.1f}" if abs(t) < 1000 else f"{t:,.0f}" if abs(t) < 1e6 else f"{t:.0e}"
+    if abs(t) >= CERTAIN:
+        return "∞" if t > 0 else "-∞"
+    return f"{t:.1f}" if abs(t) < 1000 else f"{t:,.0f}"
 
 
 def run_facts(report: Report) -> list[tuple[str, str]]:

@@ -4,13 +4,17 @@ function enableTable(table) {
   const search = document.getElementById("search");
   const verdict = document.getElementById("verdict");
   const rows = [...table.tBodies[0].rows];
+  const folders = [...document.querySelectorAll("#folders button")];
   const sectionOf = (row) => document.getElementById(row.querySelector("a").hash.slice(1));
 
   function filter() {
     const words = search.value.toLowerCase().split(/\s+/);
+    const folder = folders.find((button) => button.ariaPressed === "true")?.dataset.folder;
     for (const row of rows) {
       const text = `${row.cells[1].textContent} ${row.dataset.file}`.toLowerCase();
-      const wanted = !verdict.value || row.dataset.verdict === verdict.value;
+      const wanted =
+        (!verdict.value || row.dataset.verdict === verdict.value) &&
+        (folder === undefined || row.dataset.folder === folder);
       row.hidden = sectionOf(row).hidden = !(wanted && words.every((word) => text.includes(word)));
     }
     const shown = rows.filter((row) => !row.hidden).length;
@@ -36,6 +40,13 @@ function enableTable(table) {
 
   search.addEventListener("input", filter);
   verdict.addEventListener("change", filter);
+  for (const button of folders) {
+    button.addEventListener("click", () => {
+      const pressed = button.ariaPressed !== "true";
+      for (const other of folders) other.ariaPressed = String(pressed && other === button);
+      filter();
+    });
+  }
   for (const header of table.tHead.rows[0].cells) {
     header.addEventListener("click", () => sortBy(header));
   }
