@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from leakline.scenario.load import load_file
 from support.host_core import ROOT
 
 TABLES = ROOT / "ci" / "tables"
@@ -72,6 +73,25 @@ def test_an_absent_or_incorrect_scenario_is_not_met(tmp_path):
     for name in changes:
         assert f"not measured: {name}" in done.stdout
         assert "not measured" in rows[name] and "yes" not in rows[name]
+
+
+def test_a_lost_end_mark_is_an_error_and_costs_no_text(tmp_path):
+    write_page(tmp_path, {})
+    page = tmp_path / "ntt-protection.md"
+    page.write_text(damaged := page.read_text().replace("<!-- end -->", "", 1))
+    command = [TABLES / "write.py", tmp_path / "report.json", "--page=ntt", "--docs", tmp_path]
+    done = subprocess.run([sys.executable, *command], capture_output=True, text=True)
+    assert (done.returncode, page.read_text()) == (2, damaged)
+    assert "<!-- generated: summary -->" in done.stderr
+
+
+def test_every_row_has_a_scenario_whose_budget_is_its_target():
+    folders = [ROOT / "scenarios" / name for name in ("keccak", "mlkem", "mldsa")]
+    scenarios = [s for folder in folders for file in folder.glob("*.toml") for s in load_file(file)]
+    budgets = {each.name: each.cycles.budget for each in scenarios if each.cycles}
+    assert {*DATA["paper"], *DATA["stack"]} <= set(budgets)
+    targets = {n: row["target"] for n, row in (DATA["paper"] | FASTEST).items() if "target" in row}
+    assert {name: budgets[name] for name in targets} == targets
 
 
 def test_the_figures_equal_the_reference_list():
