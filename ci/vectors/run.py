@@ -55,11 +55,12 @@ def sample(cases: list[Case], variants: list[Variant], size: int) -> Iterator[Jo
                 yield able[turn % len(able)], alike[group][~depth % len(alike[group])]
 
 
-def run(title: str, core_for: Callable[[Variant], Core], jobs: Iterable[Job]) -> int:
-    """Prints counts by file and by variant. Returns the number of mismatches."""
+def run(title: str, core_for: Callable[[Variant], Core], jobs: Iterable[Job]) -> list[str]:
+    """Prints counts by file and by variant. Returns the outcome of each job."""
     by_file: dict[str, Counter[str]] = defaultdict(Counter)
     by_variant: dict[str, Counter[str]] = defaultdict(Counter)
     total: Counter[str] = Counter()
+    outcomes = []
     print(title, flush=True)
     for variant, case in jobs:
         outcome: str
@@ -72,6 +73,7 @@ def run(title: str, core_for: Callable[[Variant], Core], jobs: Iterable[Job]) ->
         except LeaklineError as error:
             message = f"{case.name!r} with {variant.name}: {error.message}"
             raise LeaklineError(message, file=str(case.file), line=case.line) from error
+        outcomes.append(outcome)
         for counts in (by_file[case.file.name], by_variant[variant.name], total):
             counts[outcome] += 1
     rows = [*sorted(by_file.items()), *by_variant.items(), ("total", total)]
@@ -80,7 +82,7 @@ def run(title: str, core_for: Callable[[Variant], Core], jobs: Iterable[Job]) ->
     for name, counts in rows:
         print(f"  {name:{width}}", *(f"{counts[column]:11,}" for column in COLUMNS))
     print(flush=True)
-    return total["mismatched"]
+    return outcomes
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -116,16 +118,18 @@ def main() -> int:
         if not jobs:
             raise LeaklineError("holds no case for these variants", file=arguments.folder)
         host = host_core()
-        mismatches = run("Host, under ASan and UBSan", lambda _: host, jobs)
+        outcomes = run("Host, under ASan and UBSan", lambda _: host, jobs)
         if arguments.sample:
-            chosen = sample(cases, variants, arguments.sample)
-            mismatches += run(
+            results = zip(jobs, outcomes, strict=True)
+            passable = {id(case): case for (_, case), outcome in results if outcome != "unpassable"}
+            chosen = sample(list(passable.values()), variants, arguments.sample)
+            outcomes += run(
                 "Cortex-M4, emulated (a sample)", lambda v: EmulatedCore(v.board), chosen
             )
     except (LeaklineError, CoreError, OSError) as error:
         print(f"error: {error}", file=sys.stderr)
         return 2
-    ran = len({id(case) for _, case in jobs})
+    ran, mismatches = len({id(case) for _, case in jobs}), outcomes.count("mismatched")
     print(f"{'FAILED' if mismatches else 'passed'}: {ran:,} of {len(cases):,} cases run, ", end="")
     print(f"{mismatches:,} mismatch{'es' * (mismatches != 1)}")
     return 1 if mismatches else 0

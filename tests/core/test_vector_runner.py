@@ -88,6 +88,12 @@ def test_the_m4_agrees_and_refuses(tmp_path, files, kind):
     assert totals(done.stdout) == [[1, 1, 0, 0]] * 2
 
 
+def test_the_m4_sample_passes_over_a_case_that_would_not_reach_the_library(tmp_path, files):
+    write(tmp_path, {"mlkem_decaps": files["mlkem_decaps"][1:]})
+    done = run_vectors(tmp_path, "--variant=plain")
+    assert (done.returncode, totals(done.stdout)) == (0, [[0, 1, 1, 0], [0, 1, 0, 0]])
+
+
 def test_the_m4_reports_a_mismatch_too(tmp_path, files):
     write(tmp_path, {"mlkem_encaps": [files["mlkem_encaps"][0] | {"k": bytes(32)}]})
     done = run_vectors(tmp_path, "--variant=plain")
