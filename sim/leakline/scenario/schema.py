@@ -9,6 +9,7 @@ from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from leakline.scenario import limits
 from leakline.scenario.arguments import Argument, ShareCount, Shared
+from leakline.scenario.evaluation import Attack, Hiding, check_key
 from leakline.scenario.fields import (
     ANY_CASE,
     NOT_BOOLEAN,
@@ -27,10 +28,12 @@ from leakline.scenario.fields import (
 
 __all__ = [
     "Argument",
+    "Attack",
     "Core",
     "Correctness",
     "Cycles",
     "Declassification",
+    "Hiding",
     "Leakage",
     "Library",
     "ModelChoice",
@@ -232,6 +235,8 @@ class Scenario(Table):
     cycles: Cycles | None = None
     timing: Timing = Field(default_factory=Timing)
     leakage: Leakage | None = None
+    hiding: Hiding | None = None
+    attack: Attack | None = None
 
     @field_validator("name")
     @classmethod
@@ -303,4 +308,7 @@ class Scenario(Table):
         if self.leakage and not self.leakage.traces_by_model(self.profile):
             message = f'no model runs in the profile "{self.profile}" of this scenario'
             raise InvalidKey(message, "leakage", "models")
+        for gate, table in (("hiding", self.hiding), ("attack", self.attack)):
+            if table:
+                check_key(table, self.args, gate)
         return self
