@@ -173,3 +173,11 @@ def test_long_run_is_checked_by_its_counts(subject, renode, monkeypatch):
     assert (result.cycles, result.engine, result.traced) == (32, "renode", False)
     with pytest.raises(LeaklineError, match="17 instructions and Unicorn 16"):
         cycles.judge(subject(), Tampered(renode, lambda reply: replace(reply, instructions=17)))
+
+
+@needs_renode
+def test_an_instruction_that_only_renode_refuses_is_named(subject, renode):
+    source = SOURCE.replace("cmp r4, r4  ", "mov.w r12, sp")
+    with pytest.raises(LeaklineError, match=r"at .*`mov\.w r12, sp` in routine") as caught:
+        cycles.judge(subject(source=source), renode)
+    assert "mov.w" in source.splitlines()[caught.value.line - 1]

@@ -1,5 +1,6 @@
 """The cycles gate: Renode confirms the run, and the timing model prices its path."""
 
+import re
 from collections.abc import Iterator
 
 import numpy as np
@@ -13,6 +14,7 @@ from leakline.gates.context import Recording, Subject
 from leakline.gates.results import CyclesResult, Finding
 from leakline.isa import timing
 from leakline.isa.instruction import S0
+from leakline.paths import shown
 from leakline.scenario.schema import Cycles
 
 LONGEST_TRACED_RUN = 20_000_000
@@ -115,7 +117,20 @@ def _repeat(subject: Subject, recording: Recording, renode: Renode, traced: bool
     try:
         return renode.run(request)
     except LeaklineError as error:
-        raise subject.error(error.message) from error
+        raise _placed(subject, error.message) from error
+
+
+def _placed(subject: Subject, message: str) -> LeaklineError:
+    """A failure of Renode, at the source line of the address that it ends with, if any."""
+    found = re.search(r" at (0x[0-9a-f]{8})$", message)
+    if not found or not subject.firmware.is_code(address := int(found[1], 16)):
+        return subject.error(message)
+    place = subject.place(address)
+    return LeaklineError(
+        f"{message} (`{place.instruction}` in {place.function}), although Unicorn ran it",
+        file=place.file or shown(subject.scenario.file),
+        line=place.line,
+    )
 
 
 def _confirm(subject: Subject, recording: Recording, reply: Reply) -> None:

@@ -126,7 +126,8 @@ namespace Antmicro.Renode.Leakline
                 memories.Add(memory);
             }
 
-            cpu.AddHookAtInterruptBegin(number => End("the routine raised an exception"));
+            cpu.AddHookAtInterruptBegin(number =>
+                End(string.Format("the routine raised an exception at 0x{0:x8}", cpu.PC.RawValue)));
             cpu.Halted += halt =>
             {
                 if(halt.Reason == HaltReason.Abort)
