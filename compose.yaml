@@ -1,0 +1,71 @@
+# docker compose up                      judge this checkout, and serve the report on 127.0.0.1:8080
+# docker compose run --rm gate           judge it, and exit with the gate's status
+# docker compose run --rm cluster-gate   the same, on a scheduler and workers
+# docs/docker.md has the settings.
+
+x-leakline: &leakline
+  build:
+    context: .
+    dockerfile: docker/Dockerfile
+    network: ${LEAKLINE_BUILD_NETWORK:-default}
+    args:
+      BASE_IMAGE: ${LEAKLINE_BASE_IMAGE:-debian:bookworm-slim}
+  pull_policy: build # an image of older sources must not judge these
+  user: ${LEAKLINE_USER:-10001:10001}
+  init: true
+  cap_drop: [ALL]
+  security_opt: ["no-new-privileges:true"]
+
+services:
+  gate:
+    <<: *leakline
+    entrypoint: [leakline, run, --out, /reports, --profile, quick]
+    command: []
+    network_mode: none
+    volumes: &judging
+      - .:/checkout:ro
+      - cache:/cache
+      - reports:/reports
+
+  report:
+    <<: *leakline
+    entrypoint: [python, /opt/serve.py, /reports, --address, 0.0.0.0]
+    command: [--published-port, "${LEAKLINE_PORT:-8080}"]
+    ports: ["127.0.0.1:${LEAKLINE_PORT:-8080}:8080"]
+    volumes: ["reports:/reports:ro"]
+
+  cluster-gate:
+    <<: *leakline
+    profiles: [cluster]
+    entrypoint: [leakline, run, --out, /reports, --profile, quick, --scheduler, "tcp://scheduler:8786"]
+    command: []
+    depends_on: [worker]
+    networks: [cluster]
+    volumes: *judging
+
+  scheduler:
+    <<: *leakline
+    profiles: [cluster]
+    entrypoint: [dask, scheduler, --no-dashboard]
+    command: []
+    networks: [cluster]
+
+  worker:
+    <<: *leakline
+    profiles: [cluster]
+    entrypoint: [dask, worker, "tcp://scheduler:8786", --no-dashboard]
+    command: [--nthreads, "1"]
+    depends_on: [scheduler]
+    deploy:
+      replicas: ${LEAKLINE_WORKERS:-2}
+    networks: [cluster]
+    volumes: [".:/checkout:ro"]
+
+networks:
+  # Dask runs any code that it is sent, so nothing outside can reach it, nor it anything.
+  cluster:
+    internal: true
+
+volumes:
+  cache:
+  reports:
