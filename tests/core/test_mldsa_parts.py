@@ -198,7 +198,10 @@ def test_no_secret_stays_on_the_stack(protection):
 
 def test_secrets_would_stay_without_wiping(tmp_path):
     source = tmp_path / "no_wipe.c"
-    source.write_text("void lk_wipe(void) {}")
+    # A new Keccak state is zeroed by lk_wipe() too, and the results depend on that.
+    source.write_text(
+        "void lk_wipe(volatile char *p, unsigned n) { if (n == 200) while (n--) p[n] = 0; }"
+    )
     after_keygen, after_signing = secrets_left_on_the_stack(m4_core(source), 0)
     assert after_keygen >= {"seed", "rho'", "K", "s1"}
     assert after_signing >= {"rnd", "rho''", "s1", "s2", "t0"}

@@ -14,6 +14,7 @@
 #define LK_MLDSA_MAX_CHALLENGE_BYTES 64
 
 #define LK_MLDSA_T0_BITS 13 /* d */
+#define LK_MLDSA_T0_TOP (1 << (LK_MLDSA_T0_BITS - 1))
 #define LK_MLDSA_T1_BITS 10
 #define LK_MLDSA_MAX_Z_BITS 20
 #define LK_MLDSA_MAX_W1_BITS 6
@@ -41,6 +42,11 @@ typedef struct {
     int32_t gamma1, gamma2;
     lk_mldsa_rounding rounding;
 } lk_mldsa_params;
+
+/* The offset in a secret key of polynomial `index` of s1 and s2. t0 is at index l + k. */
+LK_INLINE size_t lk_mldsa_small_offset(const lk_mldsa_params *params, unsigned index) {
+    return LK_MLDSA_SK_VECTORS + index * LK_MLDSA_PACKED_BYTES(params->eta_bits);
+}
 
 /* NULL for an unknown set. */
 const lk_mldsa_params *lk_mldsa_params_of(lk_mldsa_set set);

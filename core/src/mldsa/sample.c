@@ -4,6 +4,7 @@
 #include "common/ct.h"
 #include "common/declassify.h"
 #include "keccak/sha3.h"
+#include "mldsa/ordered.h"
 #include "mldsa/pack.h"
 
 /* The standard appends a 16-bit little-endian number to each seed. */
@@ -49,28 +50,37 @@ static uint32_t rejected_nibbles(unsigned eta, uint32_t word) {
     return ((word & 0x77777777) + addend) & word & 0x88888888;
 }
 
+#define BLOCK_WORDS (LK_SHAKE256_RATE / 4)
+
+static void next_candidates(lk_sponge *sponge, unsigned eta, uint32_t block[BLOCK_WORDS],
+                            uint32_t rejected[BLOCK_WORDS]) {
+    lk_sponge_squeeze_blocks(sponge, block, 1);
+    for (unsigned i = 0; i < BLOCK_WORDS; i++) {
+        rejected[i] = rejected_nibbles(eta, block[i]);
+    }
+    lk_declassify(rejected, BLOCK_WORDS * sizeof *rejected,
+                  "ExpandS: which candidates are rejected is independent of those kept");
+}
+
+/* For a nibble, n * 13 / 64 is n / 5. Only eta = 2 reduces. */
+LK_INLINE int32_t from_nibble(int32_t eta, uint32_t bits) {
+    int32_t nibble = bits & 15, fifth = eta == 2 ? 13 : 0;
+    return eta - nibble + 5 * (nibble * fifth >> 6);
+}
+
 void lk_mldsa_expand_secret(const lk_mldsa_params *params, lk_mldsa_poly *out,
                             const uint8_t seed[LK_MLDSA_HASH_BYTES], unsigned index) {
-    enum { WORDS = LK_SHAKE256_RATE / 4 };
     const int32_t eta = params->eta;
-    /* For a nibble, n * 13 / 64 is n / 5. Only eta = 2 reduces. */
-    const int32_t fifth = eta == 2 ? 13 : 0;
     lk_sponge sponge;
-    uint32_t block[WORDS], rejected[WORDS];
+    uint32_t block[BLOCK_WORDS], rejected[BLOCK_WORDS];
     lk_shake256_init(&sponge);
     absorb_indexed(&sponge, seed, LK_MLDSA_HASH_BYTES, index);
     for (unsigned kept = 0; kept < LK_MLDSA_N;) {
-        lk_sponge_squeeze_blocks(&sponge, block, 1);
-        for (unsigned i = 0; i < WORDS; i++) {
-            rejected[i] = rejected_nibbles((unsigned)eta, block[i]);
-        }
-        lk_declassify(rejected, sizeof rejected,
-                      "ExpandS: which candidates are rejected is independent of those kept");
-        for (unsigned i = 0; i < WORDS; i++) {
+        next_candidates(&sponge, params->eta, block, rejected);
+        for (unsigned i = 0; i < BLOCK_WORDS; i++) {
             uint32_t word = block[i], accepted = rejected[i] ^ 0x88888888;
             for (; accepted != 0 && kept < LK_MLDSA_N; accepted &= accepted - 1) {
-                int32_t nibble = word >> (__builtin_ctz(accepted) - 3) & 15;
-                out->coeffs[kept++] = eta - nibble + 5 * (nibble * fifth >> 6);
+                out->coeffs[kept++] = from_nibble(eta, word >> (__builtin_ctz(accepted) - 3));
             }
         }
     }
@@ -78,16 +88,67 @@ void lk_mldsa_expand_secret(const lk_mldsa_params *params, lk_mldsa_poly *out,
     LK_WIPE(block);
 }
 
-void lk_mldsa_expand_mask(const lk_mldsa_params *params, lk_mldsa_poly *out,
-                          const uint8_t seed[LK_MLDSA_HASH_BYTES], unsigned index) {
+/* Rejection is sequential. So a first pass notes, from the public rejections alone, the bit at
+ * which each coefficient lies in the stream, and the shuffled pass fetches it from there. */
+void lk_mldsa_ordered_expand_secret(const lk_mldsa_params *params, lk_mldsa_poly *out,
+                                    const uint8_t seed[LK_MLDSA_HASH_BYTES], unsigned index,
+                                    const uint8_t *order) {
+    const int32_t eta = params->eta;
     lk_sponge sponge;
-    _Alignas(uint32_t) uint8_t bytes[LK_MLDSA_PACKED_BYTES(LK_MLDSA_MAX_Z_BITS)];
+    uint32_t stream[4 * BLOCK_WORDS], rejected[BLOCK_WORDS];
+    unsigned kept = 0;
     lk_shake256_init(&sponge);
     absorb_indexed(&sponge, seed, LK_MLDSA_HASH_BYTES, index);
-    lk_sponge_squeeze(&sponge, bytes, LK_MLDSA_PACKED_BYTES(params->z_bits));
-    lk_mldsa_unpack_signed(out, bytes, params->z_bits, params->gamma1);
+    for (unsigned start = 0; kept < LK_MLDSA_N && start < 4 * BLOCK_WORDS; start += BLOCK_WORDS) {
+        next_candidates(&sponge, params->eta, stream + start, rejected);
+        for (unsigned i = 0; i < BLOCK_WORDS; i++) {
+            uint32_t accepted = rejected[i] ^ 0x88888888;
+            for (; accepted != 0 && kept < LK_MLDSA_N; accepted &= accepted - 1) {
+                out->coeffs[kept++] = (int32_t)(32 * (start + i)) + __builtin_ctz(accepted) - 3;
+            }
+        }
+    }
+    if (kept == LK_MLDSA_N) {
+        for (unsigned step = 0; step < LK_MLDSA_N; step++) {
+            int32_t *coefficient = &out->coeffs[order[step]];
+            uint32_t bit = (uint32_t)*coefficient;
+            *coefficient = from_nibble(eta, stream[bit / 32] >> bit % 32);
+        }
+    } else {
+        /* Four blocks fall short with probability below 2^-256 (FIPS 204, appendix C). */
+        lk_mldsa_expand_secret(params, out, seed, index);
+    }
     LK_WIPE(sponge);
-    LK_WIPE(bytes);
+    LK_WIPE(stream);
+}
+
+typedef struct {
+    lk_sponge sponge;
+    _Alignas(uint32_t) uint8_t bytes[LK_MLDSA_PACKED_BYTES(LK_MLDSA_MAX_Z_BITS)];
+} mask_stream;
+
+static void squeeze_mask(const lk_mldsa_params *params, mask_stream *stream,
+                         const uint8_t seed[LK_MLDSA_HASH_BYTES], unsigned index) {
+    lk_shake256_init(&stream->sponge);
+    absorb_indexed(&stream->sponge, seed, LK_MLDSA_HASH_BYTES, index);
+    lk_sponge_squeeze(&stream->sponge, stream->bytes, LK_MLDSA_PACKED_BYTES(params->z_bits));
+}
+
+void lk_mldsa_expand_mask(const lk_mldsa_params *params, lk_mldsa_poly *out,
+                          const uint8_t seed[LK_MLDSA_HASH_BYTES], unsigned index) {
+    mask_stream stream;
+    squeeze_mask(params, &stream, seed, index);
+    lk_mldsa_unpack_signed(out, stream.bytes, params->z_bits, params->gamma1);
+    LK_WIPE(stream);
+}
+
+void lk_mldsa_ordered_expand_mask(const lk_mldsa_params *params, lk_mldsa_poly *out,
+                                  const uint8_t seed[LK_MLDSA_HASH_BYTES], unsigned index,
+                                  const uint8_t *order) {
+    mask_stream stream;
+    squeeze_mask(params, &stream, seed, index);
+    lk_mldsa_ordered_unpack_signed(out, stream.bytes, params->z_bits, params->gamma1, order);
+    LK_WIPE(stream);
 }
 
 /* A challenge, one bit a coefficient, is small enough to visit whole at each step. */

@@ -17,6 +17,14 @@ void lk_mldsa_expand_secret(const lk_mldsa_params *params, lk_mldsa_poly *out,
 void lk_mldsa_expand_mask(const lk_mldsa_params *params, lk_mldsa_poly *out,
                           const uint8_t seed[LK_MLDSA_HASH_BYTES], unsigned index);
 
+/* The same two, with the coefficients taken from SHAKE's output in `order`, as in ordered.h. */
+void lk_mldsa_ordered_expand_secret(const lk_mldsa_params *params, lk_mldsa_poly *out,
+                                    const uint8_t seed[LK_MLDSA_HASH_BYTES], unsigned index,
+                                    const uint8_t *order);
+void lk_mldsa_ordered_expand_mask(const lk_mldsa_params *params, lk_mldsa_poly *out,
+                                  const uint8_t seed[LK_MLDSA_HASH_BYTES], unsigned index,
+                                  const uint8_t *order);
+
 /* SampleInBall. The challenge of a rejected attempt helps published attacks, so it decides no
  * branch or address. Declassifies which candidates are rejected. */
 void lk_mldsa_sample_challenge(const lk_mldsa_params *params, lk_mldsa_poly *out,

@@ -5,98 +5,91 @@
 #include "common/ct.h"
 #include "common/declassify.h"
 #include "keccak/sha3.h"
+#include "mldsa/ordered.h"
 #include "mldsa/pack.h"
-#include "mldsa/poly.h"
 #include "mldsa/sample.h"
 
-static void share_out(lk_mldsa_signer *signer, lk_mldsa_poly *polys) {
-    unsigned k = signer->params->k, l = signer->params->l;
-    signer->matrix = polys;
-    signer->s1 = signer->matrix + k * l;
-    signer->s2 = signer->s1 + l;
-    signer->t0 = signer->s2 + k;
-    signer->y = signer->t0 + k;
-    signer->w = signer->y + l;
+void lk_mldsa_signer_lend(lk_mldsa_signer *signer, lk_mldsa_poly *matrix, lk_mldsa_poly *t0,
+                          lk_mldsa_poly *y, lk_mldsa_poly *w) {
+    signer->matrix = matrix;
+    signer->t0 = t0;
+    signer->y = signer->y_transformed = y;
+    signer->w = w;
+    signer->products = &signer->scratch;
+    signer->batch = 1;
+    signer->has_ct0 = false;
 }
 
-/* s1, s2 and t0 follow one another, in the key and in memory. */
-static lk_status load_vectors(lk_mldsa_signer *signer, const uint8_t *in) {
+void lk_mldsa_signer_load_matrix(lk_mldsa_signer *signer, const uint8_t rho[LK_MLDSA_RHO_BYTES]) {
     const lk_mldsa_params *params = signer->params;
-    uint32_t out_of_range = 0;
-    for (lk_mldsa_poly *s = signer->s1; s < signer->t0; s++) {
-        in = lk_mldsa_unpack_signed(s, in, params->eta_bits, params->eta);
-        out_of_range |= lk_mldsa_reaches(s, params->eta + 1);
-    }
-    if (lk_declassified(out_of_range, "whether the key is well formed: every real key is")) {
-        return LK_ERROR_KEY;
-    }
+    uint8_t public_rho[LK_MLDSA_RHO_BYTES];
+    memcpy(public_rho, rho, sizeof public_rho);
+    lk_declassify(public_rho, sizeof public_rho, "rho is part of the public key");
     for (unsigned i = 0; i < params->k; i++) {
-        in = lk_mldsa_unpack_signed(&signer->t0[i], in, LK_MLDSA_T0_BITS,
-                                    1 << (LK_MLDSA_T0_BITS - 1));
+        lk_mldsa_expand_row(params, signer->matrix + i * params->l, public_rho, i);
     }
-    for (lk_mldsa_poly *poly = signer->s1; poly < signer->t0 + params->k; poly++) {
-        if (!lk_mldsa_forward(&signer->transforms, poly)) {
-            return LK_ERROR_RANDOM;
+}
+
+void lk_mldsa_signer_load_public(lk_mldsa_signer *signer, const uint8_t rho[LK_MLDSA_RHO_BYTES],
+                                 const uint8_t *packed_t0) {
+    const lk_mldsa_span span = {&signer->hiding, LK_MLDSA_GROUP_T0, 0, signer->params->k};
+    lk_mldsa_vector_unpack_signed(&span, signer->t0, packed_t0, LK_MLDSA_T0_BITS, LK_MLDSA_T0_TOP);
+    lk_mldsa_vector_ntt(&span, signer->t0);
+    lk_mldsa_signer_load_matrix(signer, rho);
+}
+
+static LK_NOINLINE void draw_masks(lk_mldsa_signer *signer, unsigned number) {
+    const lk_mldsa_span span = {&signer->hiding, LK_MLDSA_GROUP_S1, 0, signer->params->l};
+    lk_mldsa_walk walk;
+    for (lk_mldsa_walk_begin(&walk, &span, LK_MLDSA_COEFFICIENTS); lk_mldsa_walk_next(&walk);) {
+        lk_mldsa_poly *y = signer->y + walk.row;
+        signer->steps->draw_mask(signer, y, number * span.count + walk.row, walk.order);
+        if (lk_mldsa_is_vertical(span.hiding)) {
+            lk_mldsa_ordered_copy(signer->y_transformed + walk.row, y, walk.order);
         }
     }
-    return LK_OK;
 }
 
-static void derive_mask_seed(lk_mldsa_signer *signer, const uint8_t key[LK_MLDSA_KEY_BYTES]) {
-    lk_sponge sponge;
-    lk_shake256_init(&sponge);
-    lk_sponge_absorb(&sponge, key, LK_MLDSA_KEY_BYTES);
-    lk_sponge_absorb(&sponge, signer->rnd, sizeof signer->rnd);
-    lk_sponge_absorb(&sponge, signer->mu, sizeof signer->mu);
-    lk_sponge_finish(&sponge);
-    lk_sponge_squeeze(&sponge, signer->mask_seed, sizeof signer->mask_seed);
-    LK_WIPE(sponge);
+static LK_NOINLINE void times_matrix(lk_mldsa_signer *signer) {
+    const unsigned l = signer->params->l;
+    const lk_mldsa_span of_y = {&signer->hiding, LK_MLDSA_GROUP_S1, 0, l};
+    const lk_mldsa_span of_w = {&signer->hiding, LK_MLDSA_GROUP_S1, 0, signer->params->k};
+    lk_mldsa_vector_ntt(&of_y, signer->y_transformed);
+    lk_mldsa_walk walk;
+    for (lk_mldsa_walk_begin(&walk, &of_w, LK_MLDSA_MATRIX); lk_mldsa_walk_next(&walk);) {
+        lk_mldsa_row_product(&walk, signer->w + walk.row, signer->matrix + walk.row * l,
+                             signer->y_transformed);
+    }
+    lk_mldsa_vector_reduce(&of_w, signer->w);
+    lk_mldsa_vector_intt(&of_w, signer->w);
 }
 
-lk_status lk_mldsa_signer_set_up(lk_mldsa_signer *signer, lk_mldsa_poly *polys,
-                                 const uint8_t *secret_key) {
+static LK_NOINLINE bool decompose(lk_mldsa_signer *signer) {
     const lk_mldsa_params *params = signer->params;
-    share_out(signer, polys);
-    lk_status status = load_vectors(signer, secret_key + LK_MLDSA_SK_VECTORS);
-    if (status != LK_OK) {
-        return status;
-    }
-    derive_mask_seed(signer, secret_key + LK_MLDSA_SK_KEY);
-
-    uint8_t rho[LK_MLDSA_RHO_BYTES];
-    memcpy(rho, secret_key, sizeof rho);
-    lk_declassify(rho, sizeof rho, "rho is part of the public key");
-    for (unsigned i = 0; i < params->k; i++) {
-        lk_mldsa_expand_row(params, signer->matrix + i * params->l, rho, i);
-    }
-    return LK_OK;
-}
-
-/* Each step below returns false if the random source has failed. */
-
-/* y, w = A y, and its parts w0 and w1. y stays in the NTT domain. */
-static bool commit(lk_mldsa_signer *signer, unsigned number) {
-    const lk_mldsa_params *params = signer->params;
-    for (unsigned i = 0; i < params->l; i++) {
-        lk_mldsa_expand_mask(params, &signer->y[i], signer->mask_seed, number * params->l + i);
-        if (!lk_mldsa_forward(&signer->transforms, &signer->y[i])) {
-            return false;
-        }
-    }
     uint8_t *w1 = signer->w1;
-    for (unsigned i = 0; i < params->k; i++) {
-        lk_mldsa_dot(&signer->w[i], signer->matrix + i * params->l, signer->y, params->l);
-        if (!lk_mldsa_inverse(&signer->transforms, &signer->w[i])) {
+    for (unsigned first = 0; first < params->k; first += signer->batch) {
+        const lk_mldsa_span span = {&signer->hiding, LK_MLDSA_GROUP_S1, first, signer->batch};
+        lk_mldsa_vector_decompose(&span, signer->products, signer->w + first);
+        if (lk_mldsa_hiding_failed(&signer->hiding)) {
             return false;
         }
-        lk_mldsa_decompose(&signer->scratch, &signer->w[i], &params->rounding);
-        w1 = lk_mldsa_pack(w1, &signer->scratch, params->w1_bits);
+        for (unsigned i = 0; i < span.count; i++) {
+            w1 = lk_mldsa_pack(w1, signer->products + i, params->w1_bits);
+        }
     }
     return true;
 }
 
-static bool derive_challenge(lk_mldsa_signer *signer) {
+bool lk_mldsa_signer_commit(lk_mldsa_signer *signer, unsigned number) {
+    draw_masks(signer, number);
+    times_matrix(signer);
+    return decompose(signer);
+}
+
+/* An accepted challenge is public, and would give away any order that it shared. */
+static LK_NOINLINE bool derive_challenge(lk_mldsa_signer *signer) {
     const lk_mldsa_params *params = signer->params;
+    const lk_mldsa_span span = {&signer->hiding, LK_MLDSA_NO_GROUP, 0, 1};
     lk_sponge sponge;
     lk_shake256_init(&sponge);
     lk_sponge_absorb(&sponge, signer->mu, sizeof signer->mu);
@@ -105,54 +98,39 @@ static bool derive_challenge(lk_mldsa_signer *signer) {
     lk_sponge_squeeze(&sponge, signer->challenge_seed, params->challenge_bytes);
     LK_WIPE(sponge);
     lk_mldsa_sample_challenge(params, &signer->challenge, signer->challenge_seed);
-    return lk_mldsa_forward(&signer->transforms, &signer->challenge);
+    lk_mldsa_vector_ntt(&span, &signer->challenge);
+    return !lk_mldsa_hiding_failed(&signer->hiding);
 }
 
-/* scratch = c * factor, out of the NTT domain. */
-static bool times_challenge(lk_mldsa_signer *signer, const lk_mldsa_poly *factor) {
-    lk_mldsa_multiply(&signer->scratch, &signer->challenge, factor);
-    return lk_mldsa_inverse(&signer->transforms, &signer->scratch);
+void lk_mldsa_signer_times_challenge(const lk_mldsa_signer *signer, const lk_mldsa_span *span,
+                                     lk_mldsa_poly *out, const lk_mldsa_poly *factors) {
+    lk_mldsa_vector_multiply(span, out, &signer->challenge, factors);
+    lk_mldsa_vector_intt(span, out);
 }
 
-/* z = y + c s1 and w0 - c s2. Both are checked in full, so that time does not tell which bound
- * failed, or where. Bounding w0 - c s2 accepts what the standard's bound on r0 accepts. */
-static bool respond(lk_mldsa_signer *signer, uint32_t *rejected) {
-    const lk_mldsa_params *params = signer->params;
-    for (unsigned i = 0; i < params->l; i++) {
-        lk_mldsa_multiply_add(&signer->y[i], &signer->challenge, &signer->s1[i]);
-        if (!lk_mldsa_inverse(&signer->transforms, &signer->y[i])) {
-            return false;
-        }
-        *rejected |= lk_mldsa_reaches(&signer->y[i], params->gamma1 - params->beta);
-    }
-    for (unsigned i = 0; i < params->k; i++) {
-        if (!times_challenge(signer, &signer->s2[i])) {
-            return false;
-        }
-        lk_mldsa_subtract(&signer->w[i], &signer->scratch);
-        *rejected |= lk_mldsa_reaches(&signer->w[i], params->gamma2 - params->beta);
-    }
-    return true;
-}
-
-static bool make_hints(lk_mldsa_signer *signer, uint32_t *rejected) {
+/* Returns 1 if c t0 is too large or there are too many hints. */
+static LK_NOINLINE uint32_t make_hints(lk_mldsa_signer *signer) {
     const lk_mldsa_params *params = signer->params;
     const uint8_t *w1 = signer->w1;
-    uint32_t count = 0;
-    for (unsigned i = 0; i < params->k; i++) {
-        if (!times_challenge(signer, &signer->t0[i])) {
-            return false;
+    uint32_t rejected = signer->has_ct0 ? signer->ct0_rejected : 0, count = 0;
+    for (unsigned first = 0; first < params->k; first += signer->batch) {
+        const lk_mldsa_span of_t0 = {&signer->hiding, LK_MLDSA_GROUP_T0, first, signer->batch};
+        const lk_mldsa_span span = {&signer->hiding, LK_MLDSA_GROUP_HINTS, first, signer->batch};
+        if (!signer->has_ct0) {
+            lk_mldsa_signer_times_challenge(signer, &of_t0, signer->products, signer->t0 + first);
+            rejected |= lk_mldsa_vector_reaches(&of_t0, signer->products, params->gamma2);
         }
-        *rejected |= lk_mldsa_reaches(&signer->scratch, params->gamma2);
-        lk_mldsa_add(&signer->w[i], &signer->scratch);
-        w1 = lk_mldsa_unpack(&signer->scratch, w1, params->w1_bits);
-        count += lk_mldsa_make_hints(params, &signer->hints[i], &signer->w[i], &signer->scratch);
+        lk_mldsa_vector_add(&span, signer->w + first, signer->products);
+        for (unsigned i = 0; i < span.count; i++) {
+            w1 = lk_mldsa_unpack(signer->products + i, w1, params->w1_bits);
+        }
+        count += lk_mldsa_vector_make_hints(&span, signer->hints + first, signer->w + first,
+                                            signer->products);
     }
-    *rejected |= lk_barrier(params->omega - count) >> 31;
-    return true;
+    return rejected | lk_barrier(params->omega - count) >> 31;
 }
 
-static void encode(lk_mldsa_signer *signer, uint8_t *signature) {
+static LK_NOINLINE void encode(lk_mldsa_signer *signer, uint8_t *signature) {
     const lk_mldsa_params *params = signer->params;
     memcpy(signature, signer->challenge_seed, params->challenge_bytes);
     uint8_t *next = signature + params->challenge_bytes;
@@ -166,15 +144,15 @@ static void encode(lk_mldsa_signer *signer, uint8_t *signature) {
 }
 
 int lk_mldsa_signer_attempt(lk_mldsa_signer *signer, unsigned number, uint8_t *signature) {
-    uint32_t rejected = 0;
-    if (!commit(signer, number) || !derive_challenge(signer) || !respond(signer, &rejected)) {
+    if (!signer->steps->commit(signer, number) || !derive_challenge(signer)) {
         return LK_ERROR_RANDOM;
     }
-    if (lk_declassified(rejected, "whether z and r0 are both in bounds: the odds do not depend on "
-                                  "the key")) {
-        return LK_MLDSA_REJECTED;
+    int status = signer->steps->respond(signer);
+    if (status != LK_OK) {
+        return status;
     }
-    if (!make_hints(signer, &rejected)) {
+    uint32_t rejected = make_hints(signer);
+    if (lk_mldsa_hiding_failed(&signer->hiding)) {
         return LK_ERROR_RANDOM;
     }
     if (lk_declassified(rejected,
@@ -186,8 +164,12 @@ int lk_mldsa_signer_attempt(lk_mldsa_signer *signer, unsigned number, uint8_t *s
     return LK_OK;
 }
 
-void lk_mldsa_signer_wipe(lk_mldsa_signer *signer) {
-    const lk_mldsa_poly *end = signer->w + signer->params->k;
-    lk_wipe(signer->s1, (size_t)(end - signer->s1) * sizeof *end);
-    LK_WIPE(*signer);
+lk_status lk_mldsa_signer_run(lk_mldsa_signer *signer, uint8_t *signature, unsigned max_attempts) {
+    for (unsigned number = 0; number < max_attempts; number++) {
+        int status = lk_mldsa_signer_attempt(signer, number, signature);
+        if (status != LK_MLDSA_REJECTED) {
+            return status;
+        }
+    }
+    return LK_ERROR_ATTEMPTS;
 }
