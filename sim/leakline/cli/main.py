@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from leakline import __version__
-from leakline.cli import baseline, environment, listing, reports, run
+from leakline.cli import baseline, environment, listing, new, reports, run, traces
 from leakline.cli.signals import Stopped, stop_on_signals
 
 app = typer.Typer(
@@ -20,6 +20,9 @@ app = typer.Typer(
 )
 app.command("run")(run.run)
 app.command("list")(listing.list_scenarios)
+app.command("new")(new.new)
+app.command("schema")(new.schema)
+app.command("traces")(traces.traces)
 app.command("report")(reports.report)
 app.command("merge")(reports.merge)
 app.command("compare")(reports.compare)

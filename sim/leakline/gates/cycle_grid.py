@@ -36,7 +36,7 @@ class Clock:
         """Of each event of several traces, which end before the indices `ends`."""
         is_step = sites % 2 == 0  # the rest are second words of unaligned accesses
         if not self.counts_cycles:
-            return is_step.astype(np.intp)
+            return np.asarray(is_step, np.intp)
         # The routine's return address between the traces keeps each from affecting the next.
         joints = np.append(0, np.cumsum(is_step))[ends]
         path = np.insert(sites[is_step], joints, self._program.call.return_address)

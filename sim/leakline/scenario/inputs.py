@@ -92,11 +92,11 @@ class Inputs:
             values[argument.name] = value
         return self._masked(purpose, values, first, count, masks)
 
-    def for_values(self, values: Values) -> Batch:
+    def for_values(self, values: Values, number: int) -> Batch:
         """One run on these unmasked inputs, under fresh masks. The others are as in an attack."""
-        drawn = self.for_attack(0, 1, one_key=True).values
+        drawn = self.for_attack(number, 1, one_key=True).values
         flat = {name: value.reshape(1, -1) for name, value in (drawn | values).items()}
-        return self._masked("call", flat, 0, 1, "fresh")
+        return self._masked("call", flat, number, 1, "fresh")
 
     def _masked(self, purpose: str, values: Values, first: int, count: int, masks: Masks) -> Batch:
         raw = {}

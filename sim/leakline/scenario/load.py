@@ -73,10 +73,12 @@ def _scenarios_below(root: Path) -> Iterator[Path]:
             continue
         folders[:] = sorted(name for name in folders if not name.startswith("."))
         files = [Path(directory, name) for name in names if not name.startswith(".")]
-        yield from (file for file in files if file.suffix.lower() == ".toml" and _may_be_one(file))
+        yield from (
+            file for file in files if file.suffix.lower() == ".toml" and may_be_scenario(file)
+        )
 
 
-def _may_be_one(file: Path) -> bool:
+def may_be_scenario(file: Path) -> bool:
     """Boards, models and pyproject.toml lie beside scenarios. A broken file is never skipped."""
     try:
         keys = {key.lower() for key in Document.read(file).table}

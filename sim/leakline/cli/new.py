@@ -1,0 +1,52 @@
+"""leakline new, leakline schema"""
+
+import json
+import shlex
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from leakline.errors import LeaklineError
+from leakline.paths import shown
+
+_STARTER = Path(__file__).with_name("starter")
+_FILES = ("gadget.S", "scenario.toml", "reference.py")
+_LONGEST_NAME = 200
+
+
+def new(
+    folder: Annotated[Path, typer.Argument(metavar="NAME", help="A new or empty folder.")],
+) -> None:
+    """Write a folder with a masked gadget, its scenario and its reference, which pass."""
+    from leakline.cli.console import stdout
+    from leakline.report.files import write_file, writing_to
+    from leakline.report.terminal import show
+
+    name = folder.resolve().name
+    if not name.isprintable() or not 0 < len(name) <= _LONGEST_NAME or set(name) & set("{}"):
+        message = f"a name has 1 to {_LONGEST_NAME} printable characters, and no braces"
+        raise LeaklineError(message, file=shown(folder))
+    with writing_to(folder):
+        if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+            raise LeaklineError("exists already, and is left as it is", file=shown(folder))
+    texts = {file: (_STARTER / file).read_text(encoding="utf-8") for file in _FILES}
+    quoted = json.dumps(name, ensure_ascii=False)
+    texts["scenario.toml"] = texts["scenario.toml"].replace('"starter"', quoted)
+    texts["scenario.schema.json"] = _schema_text()
+    for file, text in texts.items():
+        write_file(folder / file, text)
+    place = shown(folder)
+    command = shlex.join(["leakline", "run", f"./{place}" if place.startswith("-") else place])
+    show(stdout(), f"Wrote {', '.join(texts)} in {place}.", f"Next: {command}")
+
+
+def schema() -> None:
+    """Print the JSON Schema of scenario files, for an editor."""
+    print(_schema_text(), end="")
+
+
+def _schema_text() -> str:
+    from leakline.scenario.editor import json_schema
+
+    return json.dumps(json_schema(), indent=1) + "\n"

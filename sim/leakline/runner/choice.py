@@ -1,0 +1,25 @@
+"""The one scenario that a command or a call is about."""
+
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from leakline.errors import LeaklineError
+from leakline.paths import shown
+from leakline.report.wording import some_of
+from leakline.scenario.load import find_files, load_file
+from leakline.scenario.schema import Scenario
+
+
+def one_scenario(path: Path, pattern: str | None, how_to_choose: str = "-k") -> Scenario:
+    scenarios = [scenario for file in find_files([path]) for scenario in load_file(file)]
+    if not scenarios:
+        raise LeaklineError("there is no scenario here", file=shown(path))
+    named = [scenario for scenario in scenarios if scenario.name == pattern]
+    chosen = named or [s for s in scenarios if pattern is None or fnmatchcase(s.name, pattern)]
+    if len(chosen) == 1:
+        return chosen[0]
+    names = some_of([scenario.name for scenario in chosen or scenarios], 8)
+    if chosen:
+        message = f"has {len(chosen):,} such scenarios; choose one with {how_to_choose}: {names}"
+        raise LeaklineError(message.replace("such ", "", pattern is None), file=shown(path))
+    raise LeaklineError(f"has no scenario {pattern!r}; the names are {names}", file=shown(path))
