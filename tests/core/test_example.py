@@ -1,32 +1,24 @@
 import os
 import re
-import shutil
 import subprocess
 
 import pytest
 from dilithium_py.ml_dsa import ML_DSA_65
 
 from leakline.engines.renode import find_renode
-from support.host_core import CORE, run
+from support.host_core import CORE, CoreError, run
 from support.renode_runs import needs_renode
 
 EXAMPLE = CORE / "examples" / "stm32f407"
 
-# The second machine has no generator: its registers read as zero, as they do without a clock.
-SCRIPT = """
-emulation SetSeed 1
-$elf = @{directory}/example.elf
-$uart = @{directory}/working.txt
-include @{directory}/load.resc
-emulation RunFor "2"
-Clear
+# No generator: its registers read as zero, as they do without a clock.
+DEAD_GENERATOR = """
 $elf = @{directory}/example.elf
 $uart = @{directory}/dead.txt
-include @{directory}/load.resc
+include @{example}/load.resc
 sysbus Unregister rng
-machine LoadPlatformDescriptionFromString "dead: Memory.ArrayMemory @ sysbus 0x50060800 {{ size: 0x400 }}"
+machine LoadPlatformDescriptionFromString "dead: Memory.ArrayMemory @ sysbus {place}"
 emulation RunFor "2"
-Clear
 quit
 """
 
@@ -44,24 +36,28 @@ def test_the_example_links_only_the_variants_that_it_names(directory):
     assert not re.findall(r"\w*(?:bitwise|swapped|fine_shuffled|group_shuffled)\w*", names)
 
 
-@needs_renode
-def test_the_example_runs_in_renode_and_reports_a_dead_generator(directory):
-    for name in ("load.resc", "stm32f407.repl"):
-        shutil.copy(EXAMPLE / name, directory)
-    (directory / "test.resc").write_text(SCRIPT.format(directory=directory))
-    renode = find_renode()
+def beside_renode(directory, *command):
     private = dict.fromkeys(("XDG_CONFIG_HOME", "TMPDIR"), str(directory))
-    log = subprocess.run(
-        [renode.executable, "--disable-gui", "--console", "--plain", directory / "test.resc"],
-        env=os.environ | renode.environment | private | {"DOTNET_EnableDiagnostics": "0"},
+    inherited = {name: value for name, value in os.environ.items() if name != "MAKEFLAGS"}
+    return subprocess.run(
+        command,
+        env=inherited | find_renode().environment | private | {"DOTNET_EnableDiagnostics": "0"},
         input="quit\n",  # a script's error skips its own `quit`
         capture_output=True,
         text=True,
-        timeout=120,
-    ).stdout
-    assert (directory / "dead.txt").exists(), log
+        timeout=300,
+    )
 
-    *steps, public_key, signature, verdict = (directory / "working.txt").read_text().splitlines()
+
+def make_run(directory, renode):
+    return ["make", "-s", "-C", EXAMPLE, f"BUILD={directory}", f"RENODE={renode}", "run"]
+
+
+@needs_renode
+def test_the_example_prints_a_valid_signature_in_renode(directory):
+    done = beside_renode(directory, *make_run(directory, find_renode().executable))
+    assert done.returncode == 0, done.stdout + done.stderr
+    *steps, public_key, signature, verdict = done.stdout.splitlines()
     assert steps == [
         *(f"ML-KEM-768 {step}: ok" for step in ("keygen", "encaps", "decaps")),
         *(f"ML-DSA-65 {step}: ok" for step in ("keygen", "sign", "verify")),
@@ -72,6 +68,20 @@ def test_the_example_runs_in_renode_and_reports_a_dead_generator(directory):
     assert ML_DSA_65.verify(public_key, b"hello", signature)
     assert not ML_DSA_65.verify(public_key, b"hullo", signature)
 
+
+def test_a_missing_renode_fails_in_spite_of_earlier_output(directory):
+    (directory / "uart.txt").write_text("passed\n")
+    with pytest.raises(CoreError, match="absent"):
+        run(make_run(directory, directory / "absent"))
+
+
+@needs_renode
+def test_the_example_reports_a_dead_generator(directory):
+    script, place = directory / "dead.resc", "0x50060800 { size: 0x400 }"
+    script.write_text(DEAD_GENERATOR.format(directory=directory, example=EXAMPLE, place=place))
+    options = "--disable-gui", "--console", "--plain"
+    log = beside_renode(directory, find_renode().executable, *options, script).stdout
+    assert (directory / "dead.txt").exists(), log
     assert (directory / "dead.txt").read_text().splitlines() == [
         "ML-KEM-768 keygen: error -4",
         "ML-DSA-65 keygen: error -4",

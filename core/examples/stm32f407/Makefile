@@ -1,7 +1,9 @@
 # Builds $(BUILD)/example.elf for an STM32F407, with the two NTT variants that main.c uses.
+# `make run` runs it in Renode, shows what it printed, and fails unless that ends in "passed".
 
 BUILD ?= ../../build/example
 CROSS ?= arm-none-eabi-
+RENODE ?= renode
 CORE := ../..
 
 output := $(abspath $(BUILD))
@@ -18,4 +20,14 @@ $(library): FORCE
 	$(MAKE) -C $(CORE) BUILD=$(output) FAMILIES="mlkem mldsa shuffle" \
 		NTT_VARIANTS="full-shuffled coarse-masked" m4
 
-.PHONY: FORCE
+# A script's error skips its own `quit`, so there is another on the input.
+run: $(output)/example.elf
+	@rm -f $(output)/uart.txt
+	@printf '%s\n' '$$elf = @$<' '$$uart = @$(output)/uart.txt' 'include @$(CURDIR)/load.resc' \
+		'emulation RunFor "2"' quit > $(output)/run.resc
+	@echo quit | $(RENODE) --disable-gui --console --plain $(output)/run.resc > $(output)/renode.log 2>&1; \
+		test -f $(output)/uart.txt || { cat $(output)/renode.log; exit 1; }
+	@cat $(output)/uart.txt
+	@tail -n 1 $(output)/uart.txt | grep -q '^passed'
+
+.PHONY: run FORCE
