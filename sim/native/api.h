@@ -29,6 +29,7 @@ enum {
     LL_SLOT_IMMEDIATE = 57,
     LL_SLOT_SHIFTER = 58,
     LL_SLOT_COMPARISON = 59,
+    LL_SLOT_NEXT_WORD = 60, /* the word after that of a store, as it was; 0 past the bank */
     LL_SLOT_NEW = 64,       /* + register: what the instruction wrote */
     LL_SLOT_ADDRESS = 112,  /* + transfer */
     LL_SLOT_WORD = 144,     /* + transfer: the aligned word on the bus */
@@ -144,6 +145,7 @@ typedef struct {
 /* firmware/call.py gives the meaning of these. */
 typedef struct {
     uint32_t entry, return_address, stack_pointer, stack_limit, rng_address;
+    uint32_t keccak_address; /* 0 without a coprocessor */
     uint32_t has_setup, has_window;
     uint32_t region_count, writable_count, constant_count, input_count, output_count, public_count;
     const ll_region *regions;
@@ -182,6 +184,7 @@ enum {
     LL_EMULATOR_ERROR,
     LL_TABLE_MISMATCH,
     LL_UNSUPPORTED,
+    LL_DIVERGED,
     /* These are noted, and the run goes on. */
     LL_STRAY_WRITE,
     LL_SECRET_BRANCH,
@@ -213,7 +216,7 @@ typedef struct {
     /* Unicorn alone. */
     uint32_t tracks_taint;
     uint32_t logs_origins; /* log who wrote each probe's earlier value, not the words */
-    ll_words *record, *path, *window_edges, *served;
+    ll_words *record, *path, *window_edges, *served, *permutations;
     uint64_t steps, counted_steps; /* of the last trace: all, and those in the window */
     uint32_t lowest_sp, counted_draws;
 } ll_job;
@@ -230,7 +233,8 @@ uint32_t ll_unicorn_notes(ll_unicorn *machine, const ll_event **notes); /* of th
 typedef struct ll_lanes ll_lanes;
 typedef struct {
     const char *name;
-    uint32_t lane_count; /* the most traces in a job */
+    uint32_t lane_count; /* the traces of one pass; a log must keep within a pass */
+    _Bool (*self_test)(void);
     ll_lanes *(*create)(ll_table *table, const ll_call *call);
     void (*destroy)(ll_lanes *machine);
     int (*run)(ll_lanes *machine, ll_job *job);

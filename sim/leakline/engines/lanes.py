@@ -7,12 +7,14 @@ from leakline.engines.machine import Machine
 from leakline.engines.native import lane_builds, lib, owned, vector_width
 from leakline.engines.table import Table
 from leakline.engines.target import Target
+from leakline.errors import LeaklineError
 
 _REASONS = {
     lib.LL_UNSUPPORTED: "the lane engine does not compute",
     lib.LL_CALLS_TOO_DEEP: "calls are nested too deeply for the lane engine:",
     lib.LL_STRAY_WRITE: "a write outside the buffers needs a closer look:",
     lib.LL_LIMIT: "the lanes together passed the instruction limit:",
+    lib.LL_DIVERGED: "the traces share too little of their paths:",
     lib.LL_NO_MEMORY: "the lane engine ran out of memory:",
 }
 
@@ -25,6 +27,11 @@ class LaneMachine(Machine):
     def __init__(self, table: Table, target: Target) -> None:
         super().__init__(table, target)
         build = self._build = lane_builds()[vector_width()]
+        if not build.self_test():
+            raise LeaklineError(
+                f"the lane engine's {vector_width()} build miscounts bits on this machine. This is "
+                "a bug in leakline or its compiler; LEAKLINE_VECTORS=baseline avoids it"
+            )
         machine = build.create(table.native, target.native)
         # Closing reads the call, so the closure keeps that alive.
         self._native = owned(machine, lambda m, _=target: build.destroy(m), "the lane engine")

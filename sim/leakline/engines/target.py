@@ -6,10 +6,10 @@ import numpy as np
 
 from leakline.engines.native import ffi, lib
 from leakline.engines.program import Program
+from leakline.firmware.board import PERIPHERAL_BYTES
 from leakline.firmware.call import Call
 
 _KINDS = {"flash": lib.LL_FLASH, "ram": lib.LL_RAM, "registers": lib.LL_REGISTERS}
-_GENERATOR_BLOCK = 1024
 
 
 class Target:
@@ -19,7 +19,8 @@ class Target:
         call = self.call = call or program.call
         board = program.firmware.board
         areas = [(region.address, region.size, _KINDS[region.kind]) for region in board.regions]
-        areas.append((board.rng.address, _GENERATOR_BLOCK, lib.LL_REGISTERS))
+        peripherals = [block for block in (board.rng, board.keccak) if block]
+        areas += [(block.address, PERIPHERAL_BYTES, lib.LL_REGISTERS) for block in peripherals]
         stack = call.stack_limit, bytes([stack_fill]) * (call.stack_pointer - call.stack_limit)
         contents = [stack, *program.firmware.segments]
 
@@ -33,6 +34,7 @@ class Target:
             "stack_pointer": call.stack_pointer,
             "stack_limit": call.stack_limit,
             "rng_address": board.rng.address,
+            "keccak_address": board.keccak.address if board.keccak else 0,
             "has_setup": call.window.after_setup is not None,
             "has_window": call.window.function is not None or call.window.start is not None,
             "region_count": len(regions),

@@ -24,6 +24,7 @@ class Recording:
     random_words: NDArray[np.uint32]
     counted_random_words: int
     stack_bytes: int
+    permutations: NDArray[np.uint32]  # where in the path a store started the Keccak coprocessor
 
 
 class UnicornMachine(Machine):
@@ -41,8 +42,9 @@ class UnicornMachine(Machine):
         return [Event.of(notes[0][index]) for index in range(count)]
 
     def record(self, conditions: Conditions, trace: int, inputs: NDArray[np.uint32]) -> Recording:
-        path, edges, served = Words(), Words(), Words()
+        path, edges, served, permutations = Words(), Words(), Words(), Words()
         lists = {"path": path.native, "window_edges": edges.native, "served": served.native}
+        lists["permutations"] = permutations.native
         outputs = self.run(conditions, trace, inputs[np.newaxis], **lists)
         ends = [*edges.array().tolist(), self.job.steps]
         return Recording(
@@ -53,6 +55,7 @@ class UnicornMachine(Machine):
             random_words=served.array(),
             counted_random_words=self.job.counted_draws,
             stack_bytes=self.target.call.stack_pointer - self.job.lowest_sp,
+            permutations=permutations.array(),
         )
 
     def _execute(self, job: Any) -> int:

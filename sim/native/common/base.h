@@ -50,6 +50,14 @@ INLINE bool may_write(const ll_call *call, uint32_t start, uint64_t end) {
     return false;
 }
 
+/* How many bytes of a store come before the first that it must not write. */
+INLINE uint32_t writable_bytes(const ll_call *call, uint32_t start, uint32_t bytes) {
+    uint32_t good = LIKELY(may_write(call, start, (uint64_t)start + bytes)) ? bytes : 0;
+    while (good < bytes && may_write(call, start + good, (uint64_t)start + good + 1))
+        good++;
+    return good;
+}
+
 /* Zeroed address space that costs memory only where it is touched. */
 void *reserve(size_t bytes);
 void unreserve(void *start, size_t bytes);

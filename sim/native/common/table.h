@@ -10,6 +10,7 @@ typedef struct {
     ll_instruction op;
     uint32_t index; /* dense, for the engines' own arrays */
     atomic_bool mark_reached;
+    bool probes_next_word;
     ll_probe probes[];
 } row;
 

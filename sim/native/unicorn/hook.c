@@ -168,6 +168,8 @@ static bool finish_instruction(ll_unicorn *m, uint32_t next) {
         m->slots[place] = m->slots[LL_SLOT_NEW + place];
         m->origins[place] = op->address;
     }
+    if (UNLIKELY(m->coprocessor_due) && !run_coprocessor(m))
+        return false;
     if (written & PLACE(SP)) {
         if (m->slots[SP] < m->call->stack_limit)
             return fail(m, LL_STACK_OVERFLOW, m->slots[SP]);

@@ -113,7 +113,7 @@ static bool start_trace(ll_unicorn *m, const uint32_t *inputs) {
     m->serial++;
     m->window = first_window(call);
     m->depth = m->last_node = m->masks_drawn = m->secrets_drawn = 0;
-    m->halted = m->returned = m->was_open = false;
+    m->halted = m->returned = m->was_open = m->coprocessor_due = false;
     m->public_cursor = 0;
     m->tainted = 0;
     m->pending = NULL;

@@ -9,8 +9,10 @@
 /* The functions of the library that Python's unicorn package ships. */
 #define UNICORN_FUNCTIONS(X)                                                                       \
     X(open)                                                                                        \
-    X(close) X(ctl) X(mem_map_ptr) X(hook_add) X(reg_read) X(reg_write) X(emu_start) X(emu_stop)   \
-        X(context_alloc) X(context_save) X(context_restore) X(context_free)
+    X(close)                                                                                       \
+    X(ctl)                                                                                         \
+    X(mem_map_ptr) X(hook_add) X(reg_read) X(reg_write) X(emu_start) X(emu_stop) X(context_alloc)  \
+        X(context_save) X(context_restore) X(context_free)
 #define DECLARE(name) __typeof__(uc_##name) *name;
 extern struct unicorn_functions {
     UNICORN_FUNCTIONS(DECLARE)
@@ -66,7 +68,7 @@ struct ll_unicorn {
     row *pending;
     transfer transfers[32];
     uint32_t transfer_count;
-    bool spills;
+    bool spills, coprocessor_due;
 
     row_counters *counters;
     uint32_t counters_capacity;
@@ -87,6 +89,7 @@ bank *find_bank(ll_unicorn *m, uint32_t address);
 bool read_location(void *machine, uint32_t location, uint32_t bytes, uint32_t *value);
 bool write_location(void *machine, uint32_t location, uint32_t bytes, uint32_t value);
 bool prepare_transfers(ll_unicorn *m, const ll_instruction *op);
+bool run_coprocessor(ll_unicorn *m);
 
 /* hook.c */
 void on_instruction(uc_engine *engine, uint64_t address, uint32_t size, void *machine);

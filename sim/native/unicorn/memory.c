@@ -1,4 +1,5 @@
 /* The board's memory: mapping, resetting, and checking each access before Unicorn makes it. */
+#include "common/coprocessor.h"
 #include "common/stream.h"
 #include "unicorn/machine.h"
 
@@ -153,19 +154,33 @@ bool prepare_transfers(ll_unicorn *m, const ll_instruction *op) {
             if (UNLIKELY(b->region.kind == LL_FLASH))
                 return fail(m, LL_FLASH_WRITE, at);
             make_dirty(b, offset);
+            if (!i)
+                m->slots[LL_SLOT_NEXT_WORD] =
+                    offset + 8 <= b->region.size ? read_word(b->bytes + offset + 4) : 0;
+            m->coprocessor_due |=
+                starts_coprocessor(m->call, word_address) && op->width == 4 && !m->spills;
         }
         in_ram |= b->region.kind == LL_RAM;
         m->transfers[i] = (transfer){b, offset};
         m->slots[LL_SLOT_ADDRESS + i] = at;
         m->slots[(is_store ? LL_SLOT_OLD_WORD : LL_SLOT_WORD) + i] = read_word(b->bytes + offset);
     }
-    if (is_store && in_ram && m->job->checks_writes &&
-        UNLIKELY(!may_write(m->call, address, (uint64_t)address + bytes))) {
-        uint32_t stray = address;
-        while (stray - address < bytes && may_write(m->call, stray, (uint64_t)stray + 1))
-            stray++;
-        if (stray - address < bytes)
-            note(m, LL_STRAY_WRITE, 0, stray, bytes);
+    if (is_store && in_ram && m->job->checks_writes) {
+        uint32_t good = writable_bytes(m->call, address, bytes);
+        if (UNLIKELY(good < bytes))
+            note(m, LL_STRAY_WRITE, 0, address + good, bytes);
     }
     return true;
+}
+
+bool run_coprocessor(ll_unicorn *m) {
+    bank *b = find_bank(m, m->call->keccak_address);
+    uint8_t *taint = b->taint ? b->taint + (m->call->keccak_address - b->region.address) : NULL;
+    bool is_secret = taint && memchr(taint, 1, KECCAK_BYTES);
+    permute_state(m->call, &(trace_state){m, read_location, write_location});
+    if (is_secret)
+        memset(taint, 1, KECCAK_BYTES);
+    m->coprocessor_due = false;
+    return !m->job->permutations || words_push(m->job->permutations, (uint32_t)m->job->steps - 1) ||
+           fail(m, LL_NO_MEMORY, 0);
 }

@@ -1,0 +1,82 @@
+/* The state of the lane engine. Lanes that are on the same path form a group, with registers and
+ * a call stack of its own. Memory and visit counters belong to all, and are written by lane. */
+#ifndef LL_LANES_MACHINE_H
+#define LL_LANES_MACHINE_H
+#include "common/calls.h"
+#include "common/moments.h"
+#include "lanes/selections.h"
+
+enum { MAX_LANE_DEPTH = 32, MEMO_BITS = 7 };
+/* Slots past the flags. N, C, V and Q are bit 31 of theirs, Z is set when its value is zero, and
+ * GE is a mask of bytes: so most instructions set the flags by sharing their result. */
+enum { MASKS_DRAWN = FLAG_GE + 1, SECRETS_DRAWN, LASTING_SLOTS };
+
+typedef struct {
+    selection lanes;
+    uint32_t pc, depth, window;
+    uint64_t steps; /* at least those of its slowest lane */
+    value slots[LL_SLOT_COUNT];
+    value parents[MAX_LANE_DEPTH + 1];
+    frame frames[MAX_LANE_DEPTH + 1];
+} group;
+
+typedef struct {
+    ll_region region;
+    value *words; /* 0 stands for the word of the image */
+    uint32_t *touched, touched_count;
+} lane_bank;
+
+typedef struct {
+    value parent, count; /* 0 until first used */
+} lane_counter;
+
+typedef struct {
+    lane_counter *by_row;
+    uint32_t capacity;
+} counters_at_depth;
+
+struct ll_lanes {
+    value_pool pool;
+    ll_table *table;
+    const ll_call *call;
+    ll_job *job;
+    lane_bank *banks, *last_bank;
+
+    /* The traces of this pass. */
+    uint32_t first, count, unfinished, last_node;
+    bool aligns, logs;
+    value traces;
+    size_t public_cursors[LANES];
+    uint64_t steps, lane_steps;
+
+    group *running, *waiting[LANES], *unused[LANES], *groups;
+    uint32_t waiting_count, unused_count;
+
+    /* The instruction that is executing. */
+    uint32_t pc;
+    selection active, spilling;
+
+    counters_at_depth counters[MAX_LANE_DEPTH + 1];
+    memo memos[1 << MEMO_BITS];
+};
+
+static _Noreturn void give_up(ll_lanes *m, int kind) {
+    escape(&m->pool, kind);
+}
+
+INLINE void refuse_if_any(ll_lanes *m, value condition, int kind) {
+    if (UNLIKELY(where(&m->pool, m->active, condition).count))
+        give_up(m, kind);
+}
+
+INLINE size_t lane_of_trace(const ll_lanes *m, uint32_t trace) {
+    return (trace & 1) * (m->pool.width / 2) + (trace - m->first) / 2;
+}
+
+/* Sets a register, flag or latch in the lanes that execute the instruction. */
+INLINE void set_slot(ll_lanes *m, size_t slot, value v) {
+    group *g = m->running;
+    assign_lanes(&m->pool, &g->slots[slot], v, m->active, g->lanes.count);
+}
+
+#endif
