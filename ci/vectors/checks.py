@@ -52,6 +52,7 @@ class Variant:
     name: str
     checks: Mapping[str, Check]  # by kind
     board: str = "stm32f407"  # where the sample for the M4 runs
+    every: int = 1  # a slow variant runs only every n-th case of each file on the host
 
 
 def judge(core: Core, variant: Variant, case: Case) -> Outcome:

@@ -5,12 +5,14 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
 from tests.support.host_core import CORE
 
 from leakline.gates.context import Options, Subject
 from leakline.scenario.load import load_file
 
-Argument = int | bytes | bytearray
+Argument = int | bytes | bytearray | NDArray[np.uint32] | None
 
 _MAX_INSTRUCTIONS = 2_000_000_000  # a signature of many attempts with the slowest NTT
 
@@ -20,7 +22,10 @@ class EmulatedCore:
         self._board = board
 
     def call(self, function: str, *arguments: Argument) -> int:
-        """A bytearray is an output, and starts as garbage. The result is a C int."""
+        """A bytearray is an output that starts as garbage, and an array is updated in place.
+
+        The result is a C int.
+        """
         described = [_describe(f"a{index}", each) for index, each in enumerate(arguments)]
         described.append({"name": "result", "role": "output", "type": "i32", "by": "return"})
         keys = {
@@ -41,11 +46,16 @@ class EmulatedCore:
         for index, argument in enumerate(arguments):
             if isinstance(argument, bytearray):
                 argument[:] = outputs[f"a{index}"].tobytes()
+            elif isinstance(argument, np.ndarray):
+                argument.flat = np.frombuffer(outputs[f"a{index}"].tobytes(), "<u4")
         return int.from_bytes(outputs["result"].tobytes(), "little", signed=True)
 
 
 def _describe(name: str, argument: Argument) -> dict[str, Any]:
-    if isinstance(argument, int) or not argument:  # an empty buffer is NULL
+    if isinstance(argument, np.ndarray):
+        words = {"type": f"u32[{argument.size}]", "fixed": argument.ravel().tolist()}
+        return {"name": name, "role": "public", "in_place": True} | words
+    if isinstance(argument, int) or not argument:  # None or an empty buffer is NULL
         return {
             "name": name,
             "role": "public",

@@ -8,6 +8,7 @@ import importlib
 import sys
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from itertools import groupby
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[2]))
@@ -32,7 +33,13 @@ VARIANTS: list[Variant] = [
 
 
 def every_job(cases: list[Case], variants: list[Variant]) -> list[Job]:
-    return [(v, case) for case in cases for v in variants if case.kind in v.checks]
+    return [
+        (variant, case)
+        for _, in_file in groupby(cases, lambda case: case.file)
+        for index, case in enumerate(in_file)
+        for variant in variants
+        if case.kind in variant.checks and index % variant.every == 0
+    ]
 
 
 def sample(cases: list[Case], variants: list[Variant], size: int) -> Iterator[Job]:

@@ -8,6 +8,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 from dilithium_py.ml_dsa import ML_DSA_44
 from kyber_py.ml_kem import ML_KEM_512
@@ -149,3 +150,24 @@ def test_the_published_vectors_pass_on_the_host():
     assert done.returncode == 0, done.stdout
     cases = sum(len(file.read_text().splitlines()) for file in folder.glob("*.jsonl"))
     assert sum(totals(done.stdout)[0]) == cases
+
+
+def test_a_slow_variant_takes_every_nth_case_of_each_file(tmp_path, files, monkeypatch):
+    monkeypatch.syspath_prepend(ROOT)
+    from ci.vectors.run import Variant, every_job, read_folder
+
+    write(tmp_path, {kind: files[kind] for kind in ("mlkem_decaps", "mldsa_sign")})
+    slow = Variant("slow", dict.fromkeys(files), every=2)
+    jobs = every_job(read_folder(tmp_path), [slow])
+    assert [case.line for _, case in jobs] == [1, 3, 5, 1, 3]
+
+
+def test_the_m4_updates_an_array_in_place(monkeypatch):
+    monkeypatch.syspath_prepend(ROOT)
+    from ci.vectors.emulated import EmulatedCore
+
+    words = np.arange(2**32 - 40_000, 2**32).astype("<u4").reshape(8, -1)
+    expected = words.copy()
+    expected[0, :2] = 0
+    EmulatedCore("m4-640k").call("lk_wipe", words, 8, None)
+    assert np.array_equal(words, expected)
