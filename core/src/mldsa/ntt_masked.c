@@ -147,7 +147,8 @@ void lk_mldsa_transform_masked(lk_mldsa_poly *poly, bool inverse, unsigned masks
         }
         layer.log_len = lk_mldsa_log_len(inverse, i);
         layer.run = 1u << (layer.log_len < shift ? layer.log_len : shift);
-        choose_kernel(&layer)(poly, &layer);
+        lk_mldsa_masked_kernel *kernel = choose_kernel(&layer);
+        kernel(poly, &layer);
     }
     lk_wipe(drawn, (together ? LK_MLDSA_LAYERS : 2) * masks * sizeof drawn[0]);
 }
