@@ -47,7 +47,7 @@ class EmulatedCore:
             if isinstance(argument, bytearray):
                 argument[:] = outputs[f"a{index}"].tobytes()
             elif isinstance(argument, np.ndarray):
-                argument.flat = np.frombuffer(outputs[f"a{index}"].tobytes(), "<u4")
+                argument.flat[:] = np.frombuffer(outputs[f"a{index}"].tobytes(), "<u4")
         return int.from_bytes(outputs["result"].tobytes(), "little", signed=True)
 
 
