@@ -65,10 +65,11 @@ def test_compare():
 
 def test_baseline():
     save("leakline-out", report(scenario(cycles=100)))
-    assert status("baseline", "update", "--tolerance", "5") == status("baseline", "check") == 0
+    assert status("baseline", "update", "leakline-out", "--tolerance", "5") == 0
+    assert status("baseline", "check") == 0
     save("leakline-out", report(scenario(cycles=106)))
     assert status("baseline", "check") == 1
-    assert status("baseline", "update") == status("baseline", "check") == 0
+    assert status("baseline", "update", "leakline-out") == status("baseline", "check") == 0
     assert json.loads(Path("ci/cycle-baseline.json").read_text())["tolerance_percent"] == 5
     save("leakline-out", report(scenario(cycles=200, compiler="another")))
     assert (status("baseline", "check"), status("baseline", "check", "--strict")) == (0, 2)

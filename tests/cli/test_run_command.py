@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from leakline import __version__
-from support.projects import LEAKING_LINE, Project
+from support.projects import CYCLES, LEAKING_LINE, Project
 
 REPORTS = ["junit.xml", "report.html", "report.json", "report.sarif", "summary.md"]
 
@@ -151,3 +151,19 @@ def test_a_signal_leaves_no_process_and_no_green_report(project, number):
     report = project.report()
     assert (report["verdict"], report["scenarios"][0]["verdict"]) == ("error", "pass")
     assert written(project) == REPORTS
+
+
+def test_one_command_records_the_cycles_of_every_profile(project):
+    project.add("usual", tables=CYCLES)
+    project.add("long", keys='profile = "nightly"', tables=CYCLES)
+    project.add("unpriced")
+    baseline = project.root / "ci/cycle-baseline.json"
+    baseline.parent.mkdir()
+    baseline.write_text('{"scenarios": {"removed": {"cycles": 1}}}')
+    assert project.leakline("baseline", "update").returncode == 0
+    recorded = baseline.read_text()
+    assert list(json.loads(recorded)["scenarios"]) == ["long", "usual"]
+
+    project.edit("code.S", "ldr r12, [r2, #4]", "no such instruction")
+    assert project.leakline("baseline", "update").returncode == 2
+    assert baseline.read_text() == recorded

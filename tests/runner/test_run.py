@@ -214,3 +214,11 @@ def test_a_long_scenario_gets_a_shard_to_itself(project):
     costs = {s.name: estimate_seconds(s, ["leakage"], "pr", None) for s in scenarios}
     assert sorted(map(len, split(costs, 4))) == [1, 3, 3, 3]
     assert split(dict(reversed(costs.items())), 4) == split(costs, 4)
+
+
+def test_the_baseline_tells_which_scenario_is_long(project):
+    for name in "abcd":
+        project.add(name, tables=LEAKAGE)
+    (project.root / "ci").mkdir()
+    (project.root / "ci/cycle-baseline.json").write_text('{"scenarios": {"c": {"cycles": 9e6}}}')
+    assert list(verdicts(run(Selection(shard=(1, 2))))) == ["c"]

@@ -1,15 +1,18 @@
 """leakline baseline"""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from leakline.cli import parameters
 from leakline.cli.parameters import DEFAULT_OUT
-from leakline.cli.reports import conclude_with
+from leakline.cli.reports import conclude_with, publish
+from leakline.runner import BASELINE_FILE
 
-DEFAULT_FILE = Path("ci/cycle-baseline.json")
+if TYPE_CHECKING:
+    from leakline.report.document import Report
+
 BaselineFile = Annotated[Path, typer.Option("--file", metavar="FILE", help="The baseline.")]
 
 app = typer.Typer(help="Hold cycle counts to those on record.", no_args_is_help=True)
@@ -18,7 +21,7 @@ app = typer.Typer(help="Hold cycle counts to those on record.", no_args_is_help=
 @app.command()
 def check(
     report: parameters.ReportFile = DEFAULT_OUT,
-    file: BaselineFile = DEFAULT_FILE,
+    file: BaselineFile = BASELINE_FILE,
     strict: Annotated[
         bool, typer.Option("--strict", help="Make a count that cannot be compared an error.")
     ] = False,
@@ -37,8 +40,14 @@ def check(
 
 @app.command()
 def update(
-    report: parameters.ReportFile = DEFAULT_OUT,
-    file: BaselineFile = DEFAULT_FILE,
+    report: Annotated[
+        Path | None,
+        typer.Argument(
+            metavar="[REPORT]",
+            help="A report.json, or its directory. Default: measure all of ./scenarios now.",
+        ),
+    ] = None,
+    file: BaselineFile = BASELINE_FILE,
     tolerance: Annotated[
         float | None,
         typer.Option(metavar="PERCENT", min=0, max=1000, help="Default: the file's, or 2."),
@@ -47,7 +56,7 @@ def update(
         bool, typer.Option("--prune", help="Drop the scenarios that the report does not know.")
     ] = False,
 ) -> None:
-    """Record a run's cycle counts, with its compiler, as the baseline."""
+    """Record cycle counts, with their compiler, as the baseline."""
     from leakline.cli.console import stdout
     from leakline.paths import shown
     from leakline.report import baseline
@@ -57,10 +66,24 @@ def update(
     from leakline.report.text import counted
 
     old = baseline.read_baseline(file) if file.exists() else baseline.Baseline(scenarios={})
-    new = baseline.updated(old, read_report(report), prune=prune)
+    counts = _measure() if report is None else read_report(report)
+    new = baseline.updated(old, counts, prune=prune or report is None)
     if tolerance is not None:
         new = baseline.Baseline(tolerance_percent=tolerance, scenarios=new.scenarios)
     write_file(file, new.to_json())
     changed = sum(old.scenarios.get(name) != entry for name, entry in new.scenarios.items())
     total = counted(len(new.scenarios), "scenario")
     show(stdout(), f"{shown(file)} holds {total}; {changed:,} new or changed.")
+
+
+def _measure() -> "Report":
+    """The cycles gate of every scenario, whatever its profile."""
+    from leakline.cli.progress import watching
+    from leakline.gates.context import Options
+    from leakline.runner.run import run
+    from leakline.runner.selection import Selection
+
+    with watching() as observer:
+        report = run(Selection(only=["cycles"]), Options(profile="nightly"), observer=observer)
+    publish(report, None, annotate=False)
+    return report

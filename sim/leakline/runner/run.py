@@ -126,11 +126,12 @@ def _keep_share(
         raise LeaklineError(f"--shard {number}/{count}: shards are numbered from 1 to {count}")
     if count > (selected := len(costs) + len(plan.scenarios)):
         raise LeaklineError(f"--shard {number}/{count}: only {selected} selected; use fewer shards")
+    cycles = shards.recorded_cycles()
     for done, scenario in enumerate(plan.scenarios):
         observer.progressed("building the firmware of all shards", done, len(plan.scenarios))
         gates = gates_of(scenario, selection.only)
         costs[scenario.name] = shards.estimate_seconds(
-            scenario, gates, options.profile, options.traces
+            scenario, gates, options.profile, options.traces, cycles.get(scenario.name)
         )
         try:
             digests[scenario.name] = fingerprint.subject_digest(scenario, build_firmware(scenario))

@@ -2,6 +2,9 @@
 
 from collections.abc import Mapping
 
+from leakline.errors import LeaklineError
+from leakline.report.baseline import read_baseline
+from leakline.runner import BASELINE_FILE
 from leakline.scenario.schema import Profile, Scenario
 
 # Rough rates on one core. Only their ratios matter.
@@ -11,11 +14,24 @@ SINGLE_RUN_INSTRUCTIONS_PER_SECOND = 1e6
 INSTRUCTIONS_PER_ARGUMENT_BYTE = 20
 
 
+def recorded_cycles() -> dict[str, int]:
+    """Those of the baseline, if there is one. Any estimate gives a correct split."""
+    try:
+        entries = read_baseline(BASELINE_FILE).scenarios
+    except LeaklineError:
+        return {}
+    return {name: entry.cycles for name, entry in entries.items()}
+
+
 def estimate_seconds(
-    scenario: Scenario, gates: list[str], profile: Profile, traces: int | None
+    scenario: Scenario,
+    gates: list[str],
+    profile: Profile,
+    traces: int | None,
+    cycles: int | None = None,
 ) -> float:
-    """From the scenario file alone, so that every machine arrives at the same split."""
-    instructions = _estimate_instructions(scenario)
+    """From the checkout alone, so that every machine arrives at the same split."""
+    instructions = cycles or _estimate_instructions(scenario)
     seconds = OVERHEAD_SECONDS + len(gates) * instructions / SINGLE_RUN_INSTRUCTIONS_PER_SECOND
     if "leakage" in gates and (leakage := scenario.leakage):
         total = sum(traces or count for count in leakage.traces_by_model(profile).values())
