@@ -1,0 +1,131 @@
+# Require the check `gate` in the branch's protection rules.
+name: gate
+
+on:
+  push:
+    branches: ["**", "!gh-readonly-queue/**"]
+  pull_request:
+    types: [opened, synchronize, reopened, labeled, unlabeled]
+  merge_group:
+
+permissions: {}
+
+concurrency:
+  # Every commit of the default branch is judged: pull requests are compared with its report.
+  group: gate-${{ github.ref_name == github.event.repository.default_branch && github.sha || github.ref }}
+  cancel-in-progress: true
+
+jobs:
+  head:
+    name: head
+    uses: ./.github/workflows/judge.yml
+    permissions:
+      contents: read
+      actions: read # to find and download an earlier run's reports
+    with:
+      commit: ${{ github.sha }}
+      recall-from: ${{ github.event.pull_request.head.sha || github.sha }}
+
+  # The event's own base commit can be older than the one that GitHub merged the pull request into.
+  parent:
+    name: find the base
+    if: github.event_name == 'pull_request'
+    runs-on: ubuntu-24.04
+    timeout-minutes: 5
+    permissions:
+      contents: read
+    outputs:
+      commit: ${{ steps.parent.outputs.commit }}
+    steps:
+      - uses: actions/checkout@11bd71901bbe5b1630ceea73d27597364c9af683 # v4.2.2
+        with:
+          fetch-depth: 2
+          persist-credentials: false
+      - id: parent
+        run: |
+          commit=$(git rev-parse --verify 'HEAD^1')
+          echo "commit=$commit" >>"$GITHUB_OUTPUT"
+
+  base:
+    name: base
+    needs: parent
+    uses: ./.github/workflows/judge.yml
+    permissions:
+      contents: read
+      actions: read # to find and download an earlier run's reports
+    with:
+      commit: ${{ needs.parent.outputs.commit }}
+      recall-from: ${{ needs.parent.outputs.commit }}
+      artifact: base-report
+      may-fail: true
+
+  gate:
+    # A push is not compared with a base, so its check must not stand in for the pull request's.
+    name: ${{ github.event_name == 'push' && 'gate (push)' || 'gate' }}
+    needs: [head, base]
+    if: always() # GitHub counts a skipped job as a success
+    runs-on: ubuntu-24.04
+    timeout-minutes: 15
+    permissions:
+      contents: read
+    steps:
+      - uses: actions/checkout@11bd71901bbe5b1630ceea73d27597364c9af683 # v4.2.2
+        with:
+          persist-credentials: false
+      - name: Install leakline
+        run: bash ci/github/install.sh --reports-only
+      - name: Download the report
+        continue-on-error: true # the verdict fails without it, and says so
+        uses: actions/download-artifact@d3f86a106a0bac45b974a628896c90dbdf5c8093 # v4.3.0
+        with:
+          name: leakline-report
+          path: ${{ runner.temp }}/report
+      - name: Download the base's report
+        if: github.event_name == 'pull_request'
+        continue-on-error: true
+        uses: actions/download-artifact@d3f86a106a0bac45b974a628896c90dbdf5c8093 # v4.3.0
+        with:
+          name: base-report
+          path: ${{ runner.temp }}/base
+      - name: Verdict
+        env:
+          JOBS_RESULT: ${{ needs.head.result }}
+          BASELINE: ci/cycle-baseline.json
+          BASE: ${{ github.event_name == 'pull_request' && format('{0}/base', runner.temp) || '' }}
+          # The act of labelling counts, not the label: it accepts no commit that is pushed later.
+          ACCEPT_WEAKENING: ${{ github.event.action == 'labeled' && github.event.label.name == 'accept-weakening' }}
+          PULL_REQUEST: ${{ github.event.pull_request.number }}
+        run: bash ci/github/verdict.sh "$RUNNER_TEMP/report"
+      - name: Hand the comment to comment.yml
+        if: ${{ !cancelled() && github.event_name == 'pull_request' }}
+        uses: actions/upload-artifact@ea165f8d65b6e75b540449e92b4886f43607fa02 # v4.6.2
+        with:
+          name: leakline-comment
+          path: ${{ runner.temp }}/leakline-comment
+          if-no-files-found: error
+          overwrite: true
+          retention-days: 1
+
+  code-scanning:
+    name: code scanning
+    needs: head
+    # Private repositories need a licence for it, so it is off until asked for.
+    if: ${{ !cancelled() && vars.LEAKLINE_CODE_SCANNING == 'true' && github.event_name != 'merge_group' }}
+    runs-on: ubuntu-24.04
+    timeout-minutes: 10
+    permissions:
+      contents: read
+      actions: read # upload-sarif asks for it in private repositories
+      security-events: write # to upload the findings
+    steps:
+      - uses: actions/checkout@11bd71901bbe5b1630ceea73d27597364c9af683 # v4.2.2
+        with:
+          persist-credentials: false
+      - uses: actions/download-artifact@d3f86a106a0bac45b974a628896c90dbdf5c8093 # v4.3.0
+        with:
+          name: leakline-report
+          path: ${{ runner.temp }}/report
+      - uses: github/codeql-action/upload-sarif@ff0a06e83cb2de871e5a09832bc6a81e7276941f # v3.28.18
+        with:
+          sarif_file: ${{ runner.temp }}/report/report.sarif
+          category: leakline

@@ -1,0 +1,148 @@
+# Judges one commit in shards, and uploads the merged reports. gate.yml and nightly.yml call it.
+name: judge
+
+on:
+  workflow_call:
+    inputs:
+      commit:
+        type: string
+        required: true
+      artifact:
+        description: The name under which the merged reports are uploaded
+        type: string
+        default: leakline-report
+      profile:
+        type: string
+        default: pr
+      recall-from:
+        description: If a run that this commit set off has passed `commit`, take its reports
+        type: string
+        default: ""
+      may-fail:
+        description: The reports are only for comparison, and their verdict fails no job
+        type: boolean
+        default: false
+
+permissions: {}
+
+env:
+  # The one place for the number of shards. docs/github.md says how to choose it.
+  SHARDS: ${{ vars.LEAKLINE_SHARDS || 16 }}
+  PASSED: passed-${{ inputs.profile }}-${{ inputs.commit }}
+
+defaults:
+  run:
+    shell: bash
+
+jobs:
+  plan:
+    name: plan
+    runs-on: ubuntu-24.04
+    timeout-minutes: 10
+    permissions:
+      contents: read
+      actions: read # to find and download an earlier run's reports
+    outputs:
+      shards: ${{ steps.shards.outputs.list }}
+      recalled: ${{ steps.download.outcome == 'success' }}
+    steps:
+      - uses: actions/checkout@11bd71901bbe5b1630ceea73d27597364c9af683 # v4.2.2
+        with:
+          persist-credentials: false
+      - name: List the shards
+        id: shards
+        run: echo "list=[$(seq --separator=, "$SHARDS")]" >>"$GITHUB_OUTPUT"
+      - name: Look for an earlier pass
+        id: recall
+        if: inputs.recall-from != '' && github.run_attempt == 1
+        env:
+          GITHUB_TOKEN: ${{ github.token }}
+          RECALL_FROM: ${{ inputs.recall-from }}
+        run: python3 -m ci.github.recall "$PASSED" "$RECALL_FROM"
+      - name: Download it
+        id: download
+        if: steps.recall.outputs.run != ''
+        continue-on-error: true
+        uses: actions/download-artifact@d3f86a106a0bac45b974a628896c90dbdf5c8093 # v4.3.0
+        with:
+          name: ${{ env.PASSED }}
+          path: ${{ runner.temp }}/report
+          run-id: ${{ steps.recall.outputs.run }}
+          github-token: ${{ github.token }}
+      - name: Upload it as this run's
+        if: steps.download.outcome == 'success'
+        uses: actions/upload-artifact@ea165f8d65b6e75b540449e92b4886f43607fa02 # v4.6.2
+        with:
+          name: ${{ inputs.artifact }}
+          path: ${{ runner.temp }}/report
+          if-no-files-found: error
+          overwrite: true
+
+  shard:
+    name: shard ${{ matrix.shard }}
+    needs: plan
+    if: needs.plan.outputs.recalled != 'true'
+    strategy:
+      fail-fast: false
+      matrix:
+        shard: ${{ fromJSON(needs.plan.outputs.shards) }}
+    runs-on: ${{ vars.LEAKLINE_RUNNER || 'ubuntu-24.04' }}
+    # Debian 12 has the compiler of the Docker image, the budgets and the baseline. A runner of your
+    # own brings its compiler with it.
+    container: ${{ !vars.LEAKLINE_RUNNER && 'debian:bookworm-slim' || '' }}
+    timeout-minutes: ${{ inputs.profile == 'nightly' && 360 || 45 }}
+    permissions:
+      contents: read
+    steps:
+      - uses: actions/checkout@11bd71901bbe5b1630ceea73d27597364c9af683 # v4.2.2
+        with:
+          ref: ${{ inputs.commit }}
+          persist-credentials: false
+      - uses: ./ci
+        continue-on-error: ${{ inputs.may-fail }}
+        with:
+          profile: ${{ inputs.profile }}
+          requirements: ci/reference-requirements.txt
+          shard: ${{ matrix.shard }}/${{ env.SHARDS }}
+          artifact: shard-${{ matrix.shard }}-of-${{ inputs.artifact }}
+
+  merge:
+    name: merge
+    needs: [plan, shard]
+    if: >-
+      !cancelled() && needs.plan.result == 'success' && needs.plan.outputs.recalled != 'true'
+    runs-on: ubuntu-24.04
+    timeout-minutes: 15
+    permissions:
+      contents: read
+    steps:
+      - uses: actions/checkout@11bd71901bbe5b1630ceea73d27597364c9af683 # v4.2.2
+        with:
+          persist-credentials: false
+      - name: Install leakline
+        run: bash ci/github/install.sh --reports-only
+      - uses: actions/download-artifact@d3f86a106a0bac45b974a628896c90dbdf5c8093 # v4.3.0
+        with:
+          pattern: shard-*-of-${{ inputs.artifact }}
+          path: ${{ runner.temp }}/shards
+      - name: Merge the shards
+        id: merge
+        continue-on-error: ${{ inputs.may-fail }}
+        run: |
+          shopt -s globstar nullglob
+          leakline merge "$RUNNER_TEMP"/shards/**/report.json --out "$RUNNER_TEMP/report"
+      - name: Upload the reports
+        if: ${{ !cancelled() }}
+        uses: actions/upload-artifact@ea165f8d65b6e75b540449e92b4886f43607fa02 # v4.6.2
+        with:
+          name: ${{ inputs.artifact }}
+          path: ${{ runner.temp }}/report
+          if-no-files-found: error
+          overwrite: true
+      - name: Keep a pass for later runs
+        if: inputs.recall-from != '' && steps.merge.outcome == 'success' && needs.shard.result == 'success'
+        uses: actions/upload-artifact@ea165f8d65b6e75b540449e92b4886f43607fa02 # v4.6.2
+        with:
+          name: ${{ env.PASSED }}
+          path: ${{ runner.temp }}/report
+          overwrite: true

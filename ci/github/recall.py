@@ -1,0 +1,40 @@
+"""Finds an earlier run that left a given artifact, and gives its id as the step's output `run`.
+
+Any run can upload any name, so only one that ran the expected commit's own workflow counts.
+"""
+
+import argparse
+import os
+from pathlib import Path
+from urllib.parse import urlencode
+
+from ci.github.api import ApiError, Repository, annotate
+
+
+def find_run(repository: Repository, artifact: str, commit: str) -> int | None:
+    for page in repository.pages("actions/artifacts", urlencode({"name": artifact})):
+        for found in page["artifacts"]:
+            run = found.get("workflow_run") or {}
+            if found["name"] == artifact and not found["expired"] and run.get("head_sha") == commit:
+                return int(run["id"])
+    return None
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("artifact")
+    parser.add_argument("commit", help="the commit that set the run off")
+    options = parser.parse_args()
+    try:
+        run = find_run(Repository.of_this_job(), options.artifact, options.commit)
+    except ApiError as error:
+        annotate("warning", f"Could not look for an earlier run, so judging afresh: {error}")
+        return
+    print(f"Run {run} has {options.artifact}." if run else f"No run has {options.artifact}.")
+    if run:
+        with Path(os.environ["GITHUB_OUTPUT"]).open("a", encoding="utf-8") as outputs:
+            print(f"run={run}", file=outputs)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,61 @@
+#!/usr/bin/env bash
+# verdict.sh REPORT_DIRECTORY: annotates, writes the job's summary and the text of the comment, and
+# fails unless the run, the baseline check and the comparison all pass.
+#
+#   JOBS_RESULT        what GitHub says of the jobs that made the report
+#   BASELINE           a cycle baseline to check against
+#   BASE               the directory of a report to compare with
+#   ACCEPT_WEAKENING   "true" if a maintainer accepts the outcome of that comparison
+#   PULL_REQUEST       the number of the pull request that the comment is for
+set -euo pipefail
+
+report=$1
+parts=$(mktemp -d)
+trap 'rm -r "$parts"' EXIT
+failed=()
+passed=()
+
+# check MARKDOWN COMMAND...: what fails comes first in the summary.
+check() {
+  if "${@:2}"; then passed+=("$1"); else failed+=("$1"); fi
+}
+
+show_report() {
+  leakline report "$report" --out "$parts" --annotate
+}
+
+compare() {
+  local command=(leakline compare "$BASE" "$report" --markdown "$parts/compare.md")
+  if [ "${ACCEPT_WEAKENING:-}" = true ]; then
+    # Even a base that cannot be judged, or nothing could ever mend it.
+    "${command[@]}" --accept-weakening || echo "Accepted by a maintainer." >>"$parts/compare.md"
+  elif ! "${command[@]}"; then
+    printf '\nA maintainer can accept this with the label **accept-weakening**.\n' >>"$parts/compare.md"
+    return 1
+  fi
+}
+
+echo "## ⚠️ leakline: there is no readable report" >"$parts/summary.md"
+check "$parts/summary.md" show_report
+if [ -n "${BASE:-}" ]; then
+  check "$parts/compare.md" compare
+fi
+if [ -n "${BASELINE:-}" ]; then
+  touch "$parts/baseline.md"
+  check "$parts/baseline.md" \
+    leakline baseline check "$report" --file "$BASELINE" --markdown "$parts/baseline.md"
+fi
+if [ "${JOBS_RESULT-success}" != success ] && [ ${#failed[@]} = 0 ]; then
+  echo "## ⚠️ A job failed or did not finish" | tee "$parts/jobs.md"
+  failed+=("$parts/jobs.md")
+fi
+
+comment=$RUNNER_TEMP/leakline-comment
+mkdir -p "$comment"
+for part in "${failed[@]}" "${passed[@]}"; do
+  cat "$part"
+  echo
+done | tee -a "$GITHUB_STEP_SUMMARY" >"$comment/comment.md"
+echo "${PULL_REQUEST:-}" >"$comment/pull-request"
+
+[ ${#failed[@]} = 0 ]
