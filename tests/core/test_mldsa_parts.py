@@ -72,7 +72,7 @@ def test_transforms_on_both_targets(core, rng, protection):
 
 @pytest.mark.parametrize("flavour", ["forward", "inverse", "scaled"])
 def test_shuffled_layers_equal_their_twins(rng, flavour):
-    for log_len in [7] if flavour == "scaled" else range(8):
+    for log_len in {"forward": range(8), "inverse": range(7), "scaled": [7]}[flavour]:
         poly, bits = polys(rng, 128 * Q)[log_len % 2 + 2], rng.bytes(32)
         order = rng.permutation(128).astype("u1").tobytes()
         assert_twins(f"lk_mldsa_ordered_{flavour}", poly, log_len, order)

@@ -153,6 +153,9 @@ static const uint8_t *fresh(const lk_mldsa_hiding *hiding, uint8_t *order, unsig
 /* `row` counts from the start of the vector, and is 0 in one dimension. */
 static void choose_orders(lk_mldsa_walk *walk, unsigned row) {
     const lk_mldsa_hiding *hiding = walk->span->hiding;
+    if (walk->shape == LK_MLDSA_ROWS) {
+        return;
+    }
     if (shares_orders(walk->span)) {
         const row_orders *orders = &of_group(hiding, walk->span->group)->of_row[row];
         walk->order = walk->shape == LK_MLDSA_LAYER ? orders->butterflies : orders->coefficients;

@@ -34,6 +34,7 @@ typedef struct {
     const lk_mldsa_params *params;
     uint8_t *kept;       /* the orders that functions share, or NULL */
     size_t group_stride; /* in `kept`; 0 if all groups share */
+    bool fresh_layers;   /* set it for LK_NTT_FULL_SHUFFLED transforms in a shuffled operation */
 } lk_mldsa_hiding;
 
 /* LK_ERROR_ARGUMENT for an unknown protection. One that draws nothing needs no random source. */
@@ -78,7 +79,14 @@ typedef struct {
     unsigned first, count;
 } lk_mldsa_span;
 
-typedef enum { LK_MLDSA_COEFFICIENTS, LK_MLDSA_LAYER, LK_MLDSA_MATRIX } lk_mldsa_shape;
+/* What a walk orders within each row: nothing, 256 coefficients, 128 butterflies, or l times 256.
+ */
+typedef enum {
+    LK_MLDSA_ROWS,
+    LK_MLDSA_COEFFICIENTS,
+    LK_MLDSA_LAYER,
+    LK_MLDSA_MATRIX
+} lk_mldsa_shape;
 
 typedef struct {
     unsigned row;         /* from 0, within the span */

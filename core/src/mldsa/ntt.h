@@ -78,7 +78,8 @@ void lk_mldsa_transform_bitwise_shuffled(lk_mldsa_poly *poly, bool inverse);
 
 /* Kernels for one layer. The `scaled` ones are for the inverse's last layer. */
 
-/* Runs the butterflies in the given order, a permutation of 0..127. */
+/* Runs the butterflies in the given order, a permutation of 0..127. `inverse` is for a
+ * log_len below 7, and `scaled` for 7. */
 typedef void lk_mldsa_ordered_kernel(lk_mldsa_poly *poly, unsigned log_len, const uint8_t *order);
 lk_mldsa_ordered_kernel lk_mldsa_ordered_forward_c, lk_mldsa_ordered_forward_m4;
 lk_mldsa_ordered_kernel lk_mldsa_ordered_inverse_c, lk_mldsa_ordered_inverse_m4;

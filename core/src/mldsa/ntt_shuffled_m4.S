@@ -1,11 +1,10 @@
-@ One layer of a shuffled transform; ntt_shuffled.c has the twins.
-@ Each kernel comes in three flavours: forward, inverse, and scaled (the inverse's last layer).
+@ One layer of a transform that swaps operands at random; ntt_shuffled.c has the twins.
 @ Stack: 36 bytes.
-#include "mldsa/field_m4.inc"
+#include "mldsa/layer_m4.inc"
 
 poly    .req r0
 log_len .req r1
-chances .req r2                     @ the order, or the swap bits
+chances .req r2                     @ the swap bits
 x       .req r3
 y       .req r4
 w       .req r5
@@ -35,62 +34,6 @@ qinv    .req r10
     add zetas, t
     .endif
 .endm
-
-@ x and y in and out; w, the twiddle, and t are lost.
-.macro butterfly flavour
-    .ifc \flavour, forward
-    times w, y, w, t, y
-    subs y, x, w
-    adds x, x, w
-    .else
-    subs t, y, x
-    adds x, x, y
-    times y, t, w, t, w
-    .endif
-    .ifc \flavour, scaled
-    mov32 w, LK_MLDSA_FINAL_FACTOR
-    times x, x, w, t, w
-    .endif
-.endm
-
-last   .req r11
-second .req r12
-first  .req lr
-
-.macro ordered_butterfly flavour
-    ldrb t, [chances], #1
-    lsr.w w, t, log_len             @ its group
-    add.w first, poly, t, lsl #2
-    mla first, w, len4, first
-    .ifnc \flavour, forward
-    negs w, w
-    .endif
-    add.w second, first, len4
-    ldr.w x, [first]
-    ldr.w y, [second]
-    ldr.w w, [zetas, w, lsl #2]
-    butterfly \flavour
-    str.w x, [first]
-    str.w y, [second]
-.endm
-
-.macro ordered_layer flavour
-function lk_mldsa_ordered_\flavour\()_m4
-    begin_layer \flavour
-    add.w last, chances, #128
-    .balign 4
-1:  .rept 4
-    ordered_butterfly \flavour
-    .endr
-    cmp chances, last
-    bne 1b
-    pop.w {r4-r11, pc}
-end_function lk_mldsa_ordered_\flavour\()_m4
-.endm
-
-    ordered_layer forward
-    ordered_layer inverse
-    ordered_layer scaled
 
 left   .req r1                      @ butterflies; log_len is no longer needed
 offset .req r11                     @ of the butterfly's first input, in bytes

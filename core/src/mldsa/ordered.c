@@ -68,9 +68,8 @@ void lk_mldsa_ordered_copy(lk_mldsa_poly *out, const lk_mldsa_poly *in, const ui
     }
 }
 
-uint32_t lk_mldsa_ordered_reaches(lk_mldsa_poly *a, int32_t bound, const uint8_t *order) {
+uint32_t lk_mldsa_ordered_reaches_c(lk_mldsa_poly *a, int32_t bound, const uint8_t *order) {
     uint32_t signs = 0;
-#pragma GCC unroll 4
     for (unsigned step = 0; step < LK_MLDSA_N; step++) {
         signs |= lk_mldsa_reduce_and_compare(&a->coeffs[order[step]], bound);
     }
@@ -84,13 +83,11 @@ void lk_mldsa_ordered_power2round(lk_mldsa_poly *t1, lk_mldsa_poly *t, const uin
     }
 }
 
-void lk_mldsa_ordered_decompose(lk_mldsa_poly *w1, lk_mldsa_poly *w,
-                                const lk_mldsa_rounding *rounding, const uint8_t *order) {
-    const lk_mldsa_rounding constants = *rounding;
-#pragma GCC unroll 4
+void lk_mldsa_ordered_decompose_c(lk_mldsa_poly *w1, lk_mldsa_poly *w,
+                                  const lk_mldsa_rounding *rounding, const uint8_t *order) {
     for (unsigned step = 0; step < LK_MLDSA_N; step++) {
         unsigned j = order[step];
-        w1->coeffs[j] = lk_mldsa_decompose_one(&w->coeffs[j], &constants);
+        w1->coeffs[j] = lk_mldsa_decompose_one(&w->coeffs[j], rounding);
     }
 }
 

@@ -17,17 +17,17 @@ typedef void lk_mldsa_ordered_product(lk_mldsa_poly *out, const lk_mldsa_poly *a
                                       const lk_mldsa_poly *b, const uint8_t *order);
 
 /* out = a b / 2^32. `out` may be an input. */
-lk_mldsa_ordered_product lk_mldsa_ordered_multiply_c;
-#define lk_mldsa_ordered_multiply lk_mldsa_ordered_multiply_c
+lk_mldsa_ordered_product lk_mldsa_ordered_multiply_c, lk_mldsa_ordered_multiply_m4;
+#define lk_mldsa_ordered_multiply LK_KERNEL(lk_mldsa_ordered_multiply)
 
 /* out = (out + a b) / 2^32. */
-lk_mldsa_ordered_product lk_mldsa_ordered_multiply_add_c;
-#define lk_mldsa_ordered_multiply_add lk_mldsa_ordered_multiply_add_c
+lk_mldsa_ordered_product lk_mldsa_ordered_multiply_add_c, lk_mldsa_ordered_multiply_add_m4;
+#define lk_mldsa_ordered_multiply_add LK_KERNEL(lk_mldsa_ordered_multiply_add)
 
 /* out = out + a b / 2^32, which grows by less than q. A row of A y is one multiply, an accumulate
  * for each further column, and a reduce. */
-lk_mldsa_ordered_product lk_mldsa_ordered_accumulate_c;
-#define lk_mldsa_ordered_accumulate lk_mldsa_ordered_accumulate_c
+lk_mldsa_ordered_product lk_mldsa_ordered_accumulate_c, lk_mldsa_ordered_accumulate_m4;
+#define lk_mldsa_ordered_accumulate LK_KERNEL(lk_mldsa_ordered_accumulate)
 
 /* From |a| < 2^30 to |a| < q. */
 void lk_mldsa_ordered_reduce(lk_mldsa_poly *a, const uint8_t *order);
@@ -48,12 +48,16 @@ LK_INLINE void lk_mldsa_ordered_subtract(lk_mldsa_poly *a, const lk_mldsa_poly *
 
 void lk_mldsa_ordered_copy(lk_mldsa_poly *out, const lk_mldsa_poly *in, const uint8_t *order);
 
-uint32_t lk_mldsa_ordered_reaches(lk_mldsa_poly *a, int32_t bound, const uint8_t *order);
+uint32_t lk_mldsa_ordered_reaches_c(lk_mldsa_poly *a, int32_t bound, const uint8_t *order);
+uint32_t lk_mldsa_ordered_reaches_m4(lk_mldsa_poly *a, int32_t bound, const uint8_t *order);
+#define lk_mldsa_ordered_reaches LK_KERNEL(lk_mldsa_ordered_reaches)
 
 void lk_mldsa_ordered_power2round(lk_mldsa_poly *t1, lk_mldsa_poly *t, const uint8_t *order);
 
-void lk_mldsa_ordered_decompose(lk_mldsa_poly *w1, lk_mldsa_poly *w,
-                                const lk_mldsa_rounding *rounding, const uint8_t *order);
+typedef void lk_mldsa_ordered_split(lk_mldsa_poly *w1, lk_mldsa_poly *w,
+                                    const lk_mldsa_rounding *rounding, const uint8_t *order);
+lk_mldsa_ordered_split lk_mldsa_ordered_decompose_c, lk_mldsa_ordered_decompose_m4;
+#define lk_mldsa_ordered_decompose LK_KERNEL(lk_mldsa_ordered_decompose)
 
 uint32_t lk_mldsa_ordered_make_hints(const lk_mldsa_params *params, lk_mldsa_hints *hints,
                                      const lk_mldsa_poly *low, const lk_mldsa_poly *w1,

@@ -6,30 +6,30 @@
 #include "mldsa/sample.h"
 #include "mldsa/unshuffled.h"
 
-void lk_mldsa_vector_ntt(const lk_mldsa_span *span, lk_mldsa_poly *v) {
+static void transform(const lk_mldsa_span *span, lk_mldsa_poly *v, bool inverse) {
+    const lk_mldsa_hiding *hiding = span->hiding;
+    const lk_mldsa_shape shape = hiding->fresh_layers ? LK_MLDSA_ROWS : LK_MLDSA_LAYER;
     lk_mldsa_walk walk;
-    for (lk_mldsa_walk_begin(&walk, span, LK_MLDSA_LAYER); lk_mldsa_walk_next(&walk);) {
-        if (lk_mldsa_is_shuffled(span->hiding)) {
-            lk_mldsa_ordered_ntt(v + walk.row, walk.order);
-        } else if (lk_mldsa_is_stepwise(span->hiding)) {
-            lk_mldsa_layered_ntt(v + walk.row);
+    for (lk_mldsa_walk_begin(&walk, span, shape); lk_mldsa_walk_next(&walk);) {
+        lk_mldsa_poly *poly = v + walk.row;
+        if (!lk_mldsa_is_stepwise(hiding)) {
+            (inverse ? lk_mldsa_intt : lk_mldsa_ntt)(hiding->protection, poly);
+        } else if (!lk_mldsa_is_shuffled(hiding)) {
+            (inverse ? lk_mldsa_layered_intt : lk_mldsa_layered_ntt)(poly);
+        } else if (hiding->fresh_layers) {
+            lk_mldsa_transform_full_shuffled(poly, inverse);
         } else {
-            lk_mldsa_ntt(span->hiding->protection, v + walk.row);
+            (inverse ? lk_mldsa_ordered_intt : lk_mldsa_ordered_ntt)(poly, walk.order);
         }
     }
 }
 
+void lk_mldsa_vector_ntt(const lk_mldsa_span *span, lk_mldsa_poly *v) {
+    transform(span, v, false);
+}
+
 void lk_mldsa_vector_intt(const lk_mldsa_span *span, lk_mldsa_poly *v) {
-    lk_mldsa_walk walk;
-    for (lk_mldsa_walk_begin(&walk, span, LK_MLDSA_LAYER); lk_mldsa_walk_next(&walk);) {
-        if (lk_mldsa_is_shuffled(span->hiding)) {
-            lk_mldsa_ordered_intt(v + walk.row, walk.order);
-        } else if (lk_mldsa_is_stepwise(span->hiding)) {
-            lk_mldsa_layered_intt(v + walk.row);
-        } else {
-            lk_mldsa_intt(span->hiding->protection, v + walk.row);
-        }
-    }
+    transform(span, v, true);
 }
 
 void lk_mldsa_vector_multiply(const lk_mldsa_span *span, lk_mldsa_poly *out, const lk_mldsa_poly *c,
