@@ -1,14 +1,19 @@
 """Cycle-aligned traces, against samples that are worked out from the inputs in plain Python."""
 
+import os
+
 import numpy as np
 import pytest
 from scipy import stats
 
+from leakline.engines.simulator import Sinks
 from leakline.gates import cycles
 from leakline.gates.context import Options, Subject
+from leakline.gates.leakage.experiment import Experiment
 from leakline.gates.oscilloscope import Oscilloscope, attack_stimulus, leakage_stimulus
-from leakline.models.model import Model
+from leakline.models.model import Model, load_model
 from leakline.models.prober import ModelProber
+from leakline.models.sampler import Sampler
 from support.bare_machine import scenario_in
 
 CODE = """\
@@ -68,7 +73,9 @@ def scope_of(folder, keys="", code=CODE, engine="unicorn", jobs=1, **settings):
 @pytest.mark.parametrize("diverges", [True, False])
 def test_each_cycle_has_the_sum_of_its_components(tmp_path, engine, diverges):
     code = CODE if diverges else CODE.replace("beq 1f", "bvs 1f")
-    capture = scope_of(tmp_path, code=code, engine=engine, jobs=2).capture(3, 700)
+    scope = scope_of(tmp_path, code=code, engine=engine, jobs=2)
+    capture = scope.capture(3, 700)
+    assert scope.engine == engine
     assert set(capture.lengths) == ({12, 13} if diverges else {13})
     for (a, b), samples, length in zip(
         capture.inputs.values["x"].tolist(), capture.samples.tolist(), capture.lengths, strict=True
@@ -85,7 +92,8 @@ def test_a_trace_is_as_long_as_the_cycles_gate_says(tmp_path):
     class NoRenode:
         available = False
 
-    scope = scope_of(tmp_path, code=CODE.replace("beq 1f", "ldr r0, [r1, #1]"))
+    keccak = "movw r0, #0x1000; movt r0, #0x5006; str r0, [r0, #0x100]"
+    scope = scope_of(tmp_path, code=CODE.replace("beq 1f", f"ldr r0, [r1, #1]; {keccak}"))
     counted = cycles.judge(scope.subject, NoRenode()).cycles
     assert set(scope.capture(0, 9).lengths) == {counted} == {len(scope.span), len(scope.timeline)}
     texts = [scope.subject.program.text(address).split()[0] for address in scope.timeline.tolist()]
@@ -123,3 +131,21 @@ def test_an_attack_varies_the_public_arguments(tmp_path, one_key, keys):
     values = inputs(0, 50).values
     assert (len(set(values["x"][:, 0])), len(set(values["p"]))) == (keys, 50)
     assert inputs(17, 1).values["p"] == values["p"][17]
+
+
+@pytest.mark.skipif(not os.environ.get("LEAKLINE_ELMO_DIR"), reason="LEAKLINE_ELMO_DIR is unset")
+@pytest.mark.parametrize("engine", ENGINES)
+def test_elmo_samples_are_those_of_the_gate_placed_in_time(tmp_path, engine):
+    subject = scope_of(tmp_path, engine=engine).subject
+    sampler = Sampler(load_model("elmo"), subject.program)
+    capture = Oscilloscope(subject, sampler, leakage_stimulus(subject, "seeded")).capture(0, 40)
+    experiment, expected = Experiment(subject, sampler.prober, "seeded", "unicorn"), {}
+
+    def keep(samples):
+        expected.setdefault(samples.first_trace, []).extend(samples.values[:, 0])
+
+    sinks = Sinks(listen=lambda *_: sampler.listening(experiment.table, keep))
+    experiment.run(0, 40, sinks, "", range(40))
+    for trace, samples in enumerate(capture.samples):
+        assert samples[:2] == pytest.approx(expected[trace][:2], rel=1e-5)
+        assert samples.sum() == pytest.approx(sum(expected[trace]), rel=1e-4)

@@ -9,7 +9,7 @@ from leakline.errors import LeaklineError
 from leakline.gates import cycles
 from leakline.gates.context import Options, Subject
 from leakline.scenario.load import load_file
-from support.renode_runs import RNG, needs_renode
+from support.renode_runs import KECCAK, RNG, needs_renode
 
 SOURCE = f"""\
     .syntax unified
@@ -181,3 +181,14 @@ def test_an_instruction_that_only_renode_refuses_is_named(subject, renode):
     with pytest.raises(LeaklineError, match=r"at .*`mov\.w r12, sp` in routine") as caught:
         cycles.judge(subject(source=source), renode)
     assert "mov.w" in source.splitlines()[caught.value.line - 1]
+
+
+@needs_renode
+def test_a_permutation_costs_the_boards_cycles_in_the_function_that_starts_it(subject, renode):
+    def by_function(offset):
+        source = SOURCE.replace("ldr r3, [r2, #8]", f"str.w r4, [r2, #{offset}]; ldr r3, [r2, #4]")
+        result = cycles.judge(subject(source=source.replace(str(RNG), str(KECCAK))), renode)
+        return {row.function: row.cycles for row in result.profile}
+
+    idle, busy = by_function(0x104), by_function(0x100)
+    assert busy == idle | {"draw": idle["draw"] + 2 * 24}

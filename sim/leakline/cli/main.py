@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from leakline import __version__
-from leakline.cli import baseline, environment, listing, new, reports, run, traces
+from leakline.cli import baseline, environment, explain, listing, new, reports, run, traces
 from leakline.cli.signals import Stopped, stop_on_signals
 
 app = typer.Typer(
@@ -22,6 +22,7 @@ app.command("run")(run.run)
 app.command("list")(listing.list_scenarios)
 app.command("new")(new.new)
 app.command("schema")(new.schema)
+app.command("explain")(explain.explain)
 app.command("traces")(traces.traces)
 app.command("report")(reports.report)
 app.command("merge")(reports.merge)
@@ -58,7 +59,7 @@ def main() -> None:
     except Exception as error:
         from leakline.cli.console import stderr
         from leakline.report.terminal import error_lines, show
-        from leakline.runner.failures import explain
+        from leakline.runner import failures
 
-        show(stderr(), *error_lines(explain(error)))
+        show(stderr(), *error_lines(failures.explain(error)))
         sys.exit(2)

@@ -19,7 +19,7 @@ from leakline.gates.oscilloscope import (
     leakage_stimulus,
 )
 from leakline.models.model import load_model
-from leakline.models.prober import ModelProber
+from leakline.models.sampler import Sampler
 from leakline.scenario import limits, sharing
 from leakline.scenario.document import nearest
 from leakline.scenario.reference import unmasked_outputs
@@ -63,7 +63,7 @@ class TraceSet:
         self._model = load_model(model or settings.models[0])
         stimulus = _stimulus(subject, self._inputs)
         self._scope = Oscilloscope(
-            subject, ModelProber(self._model), stimulus, noise=noise, span=cycles
+            subject, Sampler(self._model, subject.program), stimulus, noise=noise, span=cycles
         )
 
     @property

@@ -10,17 +10,15 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 
-from leakline.engines import probes as slot
-from leakline.engines.log import ABSENT, Chunk, Listener
+from leakline.engines.log import Listener
 from leakline.engines.table import Table
+from leakline.gates.tapes import Indices, Phases, PricedTape, WeightTape, counting, summed
 from leakline.isa import timing
-from leakline.isa.instruction import Instruction, Op
+from leakline.models.sampler import Sampler
 
-Indices = NDArray[np.intp]
+__all__ = ["Clock", "CycleGrid", "Phases"]
 
-_BUFFERED_WORDS = 1 << 22
 _STEPS_AT_ONCE = 1 << 19
 
 
@@ -49,20 +47,28 @@ class Clock:
 
 
 class CycleGrid:
-    """Fills `samples` and `lengths` for traces `first` onwards. Give `listen` to Sinks."""
+    """Fills `samples` and `lengths` for some traces. Give `listen` to Sinks.
 
-    def __init__(self, phases: "Phases", clock: Clock, first: int, count: int, span: range) -> None:
-        self._phases, self._clock, self._first, self._span = phases, clock, first, span
-        self.samples = np.zeros((count, len(span)), np.int16)
-        self.lengths = np.zeros(count, np.int64)
+    Samples are weights of the probed words, unless `pricing` gives them real values.
+    """
+
+    def __init__(
+        self, phases: Phases, clock: Clock, traces: range, span: range, pricing: Sampler | None
+    ) -> None:
+        self._phases, self._clock, self._pricing = phases, clock, pricing
+        self._first, self._span = traces.start, span
+        self.samples = np.zeros((len(traces), len(span)), np.float32 if pricing else np.int16)
+        self.lengths = np.zeros(len(traces), np.int64)
 
     @contextmanager
     def listen(self, first: int, count: int) -> Iterator[Listener]:
-        tape = _Tape(self._phases)
-        yield tape.take
+        table = self._phases.table
+        tape = PricedTape(table, self._pricing) if self._pricing else WeightTape(self._phases)
+        with tape.running() as listener:
+            yield listener
         if not tape.owners:
             return
-        sites, present, widths, levels = tape.finish()
+        sites, present, widths, levels = tape.levels()
         row = first - self._first
         if present.shape[1] == 1:  # Unicorn gives one trace after another
             events = np.bincount(np.array(tape.owners) - first, tape.event_counts, count)
@@ -77,7 +83,7 @@ class CycleGrid:
     ) -> None:
         cycles, _, lengths = self._cycles(sites, widths, np.array([len(sites)]))
         rows, size = slice(row, row + levels.shape[1]), len(self._span)
-        self.samples[rows] = _summed(levels, self._columns(cycles), size + 1)[:size].T
+        self.samples[rows] = summed(levels, self._columns(cycles), size + 1)[:size].T
         self.lengths[rows] = lengths[0]
 
     def _add_diverged(
@@ -114,7 +120,7 @@ class CycleGrid:
         time = np.append(0, np.cumsum(durations))
         origins = time[ends - events]
         starts = time[:-1] - np.repeat(origins, events)
-        phases = np.minimum(_counting(widths), np.repeat(durations - 1, widths))
+        phases = np.minimum(counting(widths), np.repeat(durations - 1, widths))
         traces = np.repeat(np.repeat(np.arange(len(events)), events), widths)
         return np.maximum(np.repeat(starts, widths) + phases, 0), traces, time[ends] - origins
 
@@ -124,90 +130,3 @@ class CycleGrid:
         return np.where(
             (cycles >= span.start) & (cycles < span.stop), cycles - span.start, len(span)
         )
-
-
-class Phases:
-    """In which of its instruction's cycles each probe falls."""
-
-    def __init__(self, table: Table) -> None:
-        self.table = table
-        self._by_site: dict[int, Indices] = {}
-
-    def of(self, sites: NDArray[np.uint32]) -> tuple[Indices, Indices]:
-        """How many phases each event has, and for each of their probes its place among them all."""
-        distinct, which = np.unique(sites, return_inverse=True)
-        phases = [self._at(site) for site in distinct.tolist()]
-        probes = np.array([len(each) for each in phases])
-        widths = np.array([each.max(initial=0) + 1 for each in phases])[which]
-        rows = np.repeat((np.cumsum(probes) - probes)[which], probes[which])
-        own = np.concatenate(phases)[rows + _counting(probes[which])]
-        return widths, np.repeat(np.cumsum(widths) - widths, probes[which]) + own
-
-    def _at(self, site: int) -> Indices:
-        if site not in self._by_site:
-            instruction = self.table.program.instruction(site & ~1)
-            words = [_word_of(instruction, probe.value) for probe in self.table.probes_at(site)]
-            self._by_site[site] = np.array(words, np.intp)
-        return self._by_site[site]
-
-
-class _Tape:
-    """What one listener heard, with the weights of each phase of each event summed to a level."""
-
-    def __init__(self, phases: Phases) -> None:
-        self.owners: list[int] = []  # the first trace of each chunk
-        self.event_counts: list[int] = []
-        self._phases = phases
-        self._waiting: list[tuple[NDArray[Any], ...]] = []
-        self._waiting_words = 0
-        self._parts: list[tuple[NDArray[Any], ...]] = []
-
-    def take(self, chunk: Chunk) -> None:
-        if len(chunk.nodes):
-            self.owners.append(chunk.first_trace)
-            self.event_counts.append(len(chunk.nodes))
-            weights = np.bitwise_count(chunk.words)
-            self._waiting.append((chunk.nodes.copy(), chunk.states != ABSENT, weights))
-            self._waiting_words += weights.size
-            if self._waiting_words >= _BUFFERED_WORDS:
-                self._condense()
-
-    def finish(self) -> list[NDArray[Any]]:
-        """Per event its site, presence and number of phases; per phase its levels."""
-        if self._waiting:
-            self._condense()
-        parts, self._parts = self._parts, []
-        return _joined(parts)
-
-    def _condense(self) -> None:
-        nodes, present, weights = _joined(self._waiting)
-        self._waiting, self._waiting_words = [], 0
-        sites = self._phases.table.nodes()["site"][nodes]
-        widths, places = self._phases.of(sites)
-        self._parts.append((sites, present, widths, _summed(weights, places, int(widths.sum()))))
-
-
-def _word_of(instruction: Instruction, value: int) -> int:
-    if instruction.op not in (Op.LOAD, Op.STORE) or len(instruction.data) < 2:
-        return 0
-    for index, register in enumerate(instruction.data):
-        moved = register if instruction.op is Op.STORE else slot.NEW + register
-        if value in (moved, slot.ADDRESS + index, slot.WORD + index):
-            return index
-    return 0
-
-
-def _summed(rows: NDArray[Any], targets: Indices, count: int) -> NDArray[np.int16]:
-    """Row i is added to row targets[i]. As a sparse product, it runs along whole rows."""
-    ones = np.ones(len(targets), np.int16)
-    adder = sparse.csc_array((ones, targets, np.arange(len(targets) + 1)), (count, len(targets)))
-    return np.asarray(adder @ rows, np.int16)
-
-
-def _counting(lengths: Indices) -> Indices:
-    """0 to n - 1 for each length n, one after another."""
-    return np.arange(lengths.sum()) - np.repeat(np.cumsum(lengths) - lengths, lengths)
-
-
-def _joined(parts: list[tuple[NDArray[Any], ...]]) -> list[NDArray[Any]]:
-    return [np.concatenate(column) for column in zip(*parts, strict=True)]

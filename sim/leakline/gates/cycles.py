@@ -46,16 +46,12 @@ def judge(subject: Subject, renode: Renode) -> CyclesResult:
     return result
 
 
-def price(subject: Subject, recording: Recording) -> NDArray[np.uint16]:
+def _price(subject: Subject, recording: Recording) -> NDArray[np.uint16]:
     """The cycles of each step. The store that starts the coprocessor waits for it."""
     steps = timing.price(recording.path, subject.program.instruction).astype(np.uint16)
     if keccak := subject.firmware.board.keccak:
-        np.add.at(steps, _permutations(recording), keccak.cycles)
+        np.add.at(steps, recording.permutations, keccak.cycles)
     return steps
-
-
-def _permutations(recording: Recording) -> NDArray[np.uint32]:
-    return getattr(recording, "permutations", np.empty(0, np.uint32))
 
 
 def _measure(subject: Subject, recording: Recording) -> CyclesResult:
@@ -67,7 +63,7 @@ def _measure(subject: Subject, recording: Recording) -> CyclesResult:
         raise subject.error("the run never entered the window, so there are no cycles to count")
 
     instruction_at = subject.program.instruction
-    steps = price(subject, recording)
+    steps = _price(subject, recording)
     profile = by_function(path, steps, counted, instruction_at, firmware.function_at)
     cycles = sum(row.cycles for row in profile)
     instructions = sum(row.instructions for row in profile)
@@ -146,7 +142,7 @@ def _confirm(subject: Subject, recording: Recording, reply: Reply) -> None:
     for what, here, there in (
         ("instructions", reply.instructions, len(recording.path)),
         ("random words", reply.random_words, len(recording.random_words)),
-        ("Keccak permutations", reply.permutations, len(_permutations(recording))),
+        ("Keccak permutations", reply.permutations, len(recording.permutations)),
     ):
         if here != there:
             raise subject.error(f"Renode counts {here:,} {what} and Unicorn {there:,}")

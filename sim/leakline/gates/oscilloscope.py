@@ -17,6 +17,7 @@ from leakline.engines.simulator import Engine, Simulator, Sinks, Traces
 from leakline.engines.table import Table
 from leakline.gates.context import Recording, Subject
 from leakline.gates.cycle_grid import Clock, CycleGrid, Phases
+from leakline.models.sampler import Sampler
 from leakline.scenario import limits
 from leakline.scenario.inputs import Batch
 from leakline.scenario.streams import Rows
@@ -64,7 +65,7 @@ class Capture:
     """Some consecutive traces."""
 
     inputs: Batch
-    samples: NDArray[Any]  # (traces, cycles): int16, or float32 with noise
+    samples: NDArray[Any]  # (traces, cycles): int16 for plain weights, else float32
     lengths: NDArray[np.int64]  # the cycles that each whole trace took
     outputs: dict[str, NDArray[np.uint8]]  # as they lie in memory
 
@@ -73,13 +74,14 @@ class Oscilloscope:
     """Trace i depends on the stimulus and i alone: not on the engine, the jobs or the block.
 
     Every trace is recorded over the same `span` of cycles, by default as long as the longest of
-    the first few. One that has ended reads zero there, plus noise.
+    the first few. One that has ended reads zero there, plus noise. Noise is added to the summed
+    samples, so a `model` that is a Sampler should have none of its own.
     """
 
     def __init__(
         self,
         subject: Subject,
-        prober: Prober,
+        model: Prober | Sampler,
         stimulus: Stimulus,
         *,
         noise: float = 0.0,
@@ -91,6 +93,8 @@ class Oscilloscope:
         self._path = _counted_path(reference)
         if not len(self._path):
             raise subject.error("the run never entered the window; was its function inlined?")
+        self._pricing = model if isinstance(model, Sampler) and model.model.elmo else None
+        prober = model.prober if isinstance(model, Sampler) else model
         self._table = Table(subject.program, prober, self._steps)
         self._phases = Phases(self._table)
         self._clock = Clock(self._table, _coprocessor_waits(subject, reference))
@@ -146,7 +150,9 @@ class Oscilloscope:
         def keep(start: int, part: WordMatrix) -> None:
             outputs[start - first : start - first + len(part)] = part
 
-        grid = CycleGrid(self._phases, self._clock, first, count, self.span)
+        grid = CycleGrid(
+            self._phases, self._clock, range(first, first + count), self.span, self._pricing
+        )
         traces = Traces(inputs, self.stimulus.conditions, self._steps)
         self._simulators[engine].run(traces, first, count, Sinks(listen=grid.listen, outputs=keep))
         samples: NDArray[Any] = grid.samples
@@ -204,9 +210,7 @@ def _coprocessor_waits(subject: Subject, reference: Recording) -> dict[int, int]
     keccak = subject.firmware.board.keccak
     if keccak is None:
         return {}
-    starters, starts = np.unique(
-        reference.path[getattr(reference, "permutations", [])], return_counts=True
-    )
+    starters, starts = np.unique(reference.path[reference.permutations], return_counts=True)
     return {
         int(address): keccak.cycles
         for address, count in zip(starters, starts, strict=True)

@@ -6,6 +6,7 @@ from pathlib import Path
 from leakline.errors import LeaklineError
 from leakline.paths import shown
 from leakline.report.wording import some_of
+from leakline.runner.selection import PROFILES, Selection, make_plan
 from leakline.scenario.load import find_files, load_file
 from leakline.scenario.schema import Scenario
 
@@ -23,3 +24,11 @@ def one_scenario(path: Path, pattern: str | None, how_to_choose: str = "-k") -> 
         message = f"has {len(chosen):,} such scenarios; choose one with {how_to_choose}: {names}"
         raise LeaklineError(message.replace("such ", "", pattern is None), file=shown(path))
     raise LeaklineError(f"has no scenario {pattern!r}; the names are {names}", file=shown(path))
+
+
+def with_model(scenario: Scenario, model: str | None) -> Scenario:
+    """As `leakline run --model` changes it, so that the two share their cached results."""
+    if model is None:
+        return scenario
+    plan = make_plan(Selection([scenario.file], models=[model]), PROFILES[-1])
+    return next(other for other in plan.scenarios if other.name == scenario.name)

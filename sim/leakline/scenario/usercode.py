@@ -155,14 +155,17 @@ class UserFunction:
         with self._script.active():
             yield
 
-    def call(self, arguments: Mapping[str, object], names: list[str]) -> Mapping[str, object]:
-        """Its result, which must be a dict whose keys are among `names`."""
+    def call(
+        self, arguments: Mapping[str, object], names: list[str] | None
+    ) -> Mapping[str, object]:
+        """Its result, which must be a dict whose keys are among `names`, if those are given."""
         with self._script.blamed(self.title):
             result = self._function(**arguments)
         if not isinstance(result, Mapping):
-            raise self.error(f'returns {repr(result)[:40]}, not a dict such as {{"{names[0]}": 0}}')
+            example = f'{{"{names[0] if names else "name"}": 0}}'
+            raise self.error(f"returns {repr(result)[:40]}, not a dict such as {example}")
         for name in result:
-            if name not in names:
+            if names is not None and name not in names:
                 raise self.error(f"returns the unknown name `{name}`{nearest(str(name), names)}")
         return result
 

@@ -12,9 +12,9 @@ masked_and:
     push {r4-r7}
     ldr r4, [r1]            @ a0
     ldr r5, [r2]            @ b0
-    ldr r12, [r3]           @ r
     ldr r6, [r1, #4]        @ a1
     ldr r7, [r2, #4]        @ b1
+    ldr r12, [r3]           @ r
 
     and r1, r4, r5
     eor r1, r1, r12

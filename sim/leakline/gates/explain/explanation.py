@@ -1,0 +1,167 @@
+"""Runs the test behind a leak again, and gathers what explains it."""
+
+from dataclasses import dataclass, field
+from functools import partial
+
+import numpy as np
+
+from leakline.engines.faults import NeedsUnicorn
+from leakline.engines.probes import ZERO, Probe, Prober, Probes
+from leakline.engines.simulator import Engine
+from leakline.gates.context import Subject
+from leakline.gates.explain.dependence import Dependence, Source
+from leakline.gates.explain.neighbours import HIDDEN, Neighbourhood, Sample, Step
+from leakline.gates.leakage.experiment import Experiment
+from leakline.gates.results import Leak, LeakageResult
+from leakline.isa.instruction import Instruction
+from leakline.models.model import VISITS, load_model
+from leakline.models.sampler import Sampler
+from leakline.scenario.schema import Leakage
+from leakline.stats.pools import Indices
+from leakline.stats.sums import sample_bits
+
+_MOST_VISITS = 64  # of one instruction, over which dependences are gathered
+
+
+@dataclass
+class Explanation:
+    leak: Leak
+    fixed: str
+    traces: int
+    threshold: float  # of the first-order test
+    components: list[str]  # the model's, in its order
+    steps: list[Step]
+    values: dict[str, list[Source]] = field(default_factory=dict)  # each with what it depends on
+    met: list[Source] = field(default_factory=list)  # what the leaking samples depend on
+    cancelled: list[Source] = field(
+        default_factory=list
+    )  # in both values, but not their difference
+    unknown: list[Source] = field(default_factory=list)
+    compared_traces: int = 0
+
+
+def explain_leak(subject: Subject, result: LeakageResult, leak: Leak, context: int) -> Explanation:
+    sampler, traces = _sampler_of(subject, leak.model)
+    prober = sampler.prober if sampler.model.elmo else partial(_with_values, sampler.prober, leak)
+    tests = [test for test in result.tests if (test.model, test.order) == (leak.model, leak.order)]
+    found: tuple[Neighbourhood, Sample] | None = None
+    for test in sorted(tests, key=lambda test: -test.max_t):
+        around = _neighbourhood(subject, sampler, prober, test.fixed, traces, result.engine)
+        sample = around.strongest(leak)
+        if sample and (found is None or abs(sample.t) > abs(found[1].t)):
+            found = around, sample
+        if found and (leak.order > 1 or round(found[1].t, 3) == leak.t):
+            break
+    if found is None:
+        raise subject.error("no trace reaches the instruction of this finding")
+
+    around, sample = found
+    first, path = around.path_through(sample.node)
+    others = [place.address or 0 for place in (leak.earlier, *leak.partners) if place]
+    fixed = around.experiment.fixed
+    same_test = (t for t in result.tests if (t.model, t.fixed, t.order) == (leak.model, fixed, 1))
+    explanation = Explanation(
+        leak=leak,
+        fixed=fixed,
+        traces=traces,
+        threshold=next(same_test).threshold,
+        components=list(sampler.model.components) or [leak.component],
+        steps=around.steps(path, sample.node, context, others),
+    )
+    if leak.component == VISITS:
+        return explanation
+    if leak.order == 1 and not sampler.model.elmo:
+        is_weight = sampler.model.components[leak.component].leaks == "weight"
+        _follow_sample(explanation, around.experiment, sample, first, is_weight)
+    elif leak.order == 1:
+        at = int(np.flatnonzero(path == sample.node)[0])
+        # ELMO prices an instruction together with the one before it.
+        nodes = [path[step : step + 1] for step in range(max(0, at - 1), at + 1)]
+        _follow_instructions(explanation, around.experiment, nodes, first, by_component=False)
+    else:
+        addresses = dict.fromkeys([*others[::-1], leak.address or 0])
+        nodes = [around.visits_of(address)[:_MOST_VISITS] for address in addresses]
+        by_component = not sampler.model.elmo
+        _follow_instructions(explanation, around.experiment, nodes, first, by_component)
+    return explanation
+
+
+def _sampler_of(subject: Subject, name: str) -> tuple[Sampler, int]:
+    """As the gate made it, so that the t values are the gate's."""
+    settings = subject.scenario.leakage or Leakage()
+    counts = settings.traces_by_model(subject.options.profile)
+    model, traces = next((m, n) for key, n in counts.items() if (m := load_model(key)).name == name)
+    traces, key = subject.options.traces or traces, subject.inputs.seed_for(f"noise/{name}")
+    return Sampler(model, subject.program, settings.noise, key, sample_bits(traces)), traces
+
+
+def _with_values(prober: Prober, leak: Leak, instruction: Instruction) -> Probes:
+    """At the leak, probe i of n gets a twin n + i that gives its new value alone."""
+    probes = prober(instruction)
+    if instruction.address != leak.address:
+        return probes
+    return Probes(*((*part, *(Probe(p.value, ZERO, HIDDEN) for p in part)) for part in probes))
+
+
+def _neighbourhood(
+    subject: Subject, sampler: Sampler, prober: Prober, fixed: str, traces: int, engine: str | None
+) -> Neighbourhood:
+    def on(engine: Engine) -> Neighbourhood:
+        return Neighbourhood(Experiment(subject, prober, fixed, engine), sampler, traces)
+
+    try:
+        return on("lanes" if engine == "lanes" else "unicorn")
+    except NeedsUnicorn:
+        return on("unicorn")
+
+
+def _follow_sample(
+    explanation: Explanation, experiment: Experiment, sample: Sample, first: int, is_weight: bool
+) -> None:
+    nodes, index = np.array([sample.node]), sample.index
+    dependence = _dependence(explanation, experiment, nodes, first)
+    met = explanation.met = dependence.of(nodes, lambda words: words[index])
+    if is_weight:
+        explanation.values = {"the value": met}
+        return
+    new = dependence.of(nodes, lambda words: words[len(words) // 2 + index])
+    old = dependence.of(nodes, lambda words: words[len(words) // 2 + index] ^ words[index])
+    explanation.values = {"the earlier value": old, "the new value": new, "their difference": met}
+    explanation.cancelled = [source for source in old if source in new and source not in met]
+
+
+def _follow_instructions(
+    explanation: Explanation,
+    experiment: Experiment,
+    visits: list[Indices],
+    first: int,
+    by_component: bool,
+) -> None:
+    """For a leak whose samples are not known one by one."""
+    dependence = _dependence(explanation, experiment, np.concatenate(visits), first)
+    sites, met = experiment.table.nodes()["site"], set()
+    for nodes in visits:
+        nodes = nodes[sites[nodes] == sites[nodes[0]]]
+        site, rows = int(sites[nodes[0]]), dict[str, list[int]]()
+        for index, probe in enumerate(experiment.table.probes_at(site)):
+            if not by_component or probe.component != HIDDEN:
+                rows.setdefault(probe.component if by_component else "values", []).append(index)
+        alike: dict[tuple[Source, ...], list[str]] = {}
+        for component, indices in rows.items():
+            if sources := dependence.of(nodes, partial(np.take, indices=indices)):
+                alike.setdefault(tuple(sources), []).append(component)
+                met.update(sources)
+        place = experiment.subject.place(site & ~1)
+        line = f", line {place.line}" if place.line else f", {site:#010x}"
+        for group, components in alike.items():
+            label = f"{', '.join(components)} at `{place.instruction}`{line}"
+            explanation.values[label] = list(group)
+    explanation.met = sorted(met, key=lambda source: (source.name, source.share))
+
+
+def _dependence(
+    explanation: Explanation, experiment: Experiment, nodes: Indices, first: int
+) -> Dependence:
+    dependence = Dependence(experiment, nodes, first)
+    explanation.unknown, explanation.compared_traces = dependence.unknown, dependence.traces
+    return dependence
