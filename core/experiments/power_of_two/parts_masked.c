@@ -1,6 +1,7 @@
 #include "parts.h"
 
 #include "masking/word_rounding.h"
+#include "ring.h"
 
 /* The gadgets want the shares of a coefficient side by side. */
 static void gather(uint32_t *word, const uint32_t *x, size_t count, unsigned shares) {
@@ -40,6 +41,7 @@ static bool within(const uint32_t *x, size_t count, unsigned bits, uint32_t boun
         lk_word_lowbits_pow2(word, word, bits, shares);
     }
     const bool accepted = lk_word_within_bound_pow2(low, count, bound, shares);
+    lk_pow2_wipe_stack(); /* below `low`, where the caller's wipe does not reach */
     lk_share_zero(low, LK_WORDS(low));
     return accepted;
 }
