@@ -11,6 +11,7 @@ from dilithium_py.ml_dsa import ML_DSA_44, ML_DSA_65, ML_DSA_87
 
 from support.host_core import CORE, NTT_PROTECTIONS, generic_masked, host_core
 from support.m4_core import Pointers, m4_core
+from support.shufflings import CONFIGURATIONS
 
 Q = 8380417
 RING = ML_DSA_44.R
@@ -191,9 +192,10 @@ def secrets_left_on_the_stack(core, protection):
     return [set(found_in(stack)) for stack in stacks]
 
 
-@pytest.mark.parametrize("protection", ["plain", "fine-masked"])
+@pytest.mark.parametrize("protection", ["plain", "fine-masked", "1d-full", "3d-group-vertical"])
 def test_no_secret_stays_on_the_stack(protection):
-    assert secrets_left_on_the_stack(m4_core(), NTT_PROTECTIONS[protection]) == [set(), set()]
+    value = (NTT_PROTECTIONS | CONFIGURATIONS)[protection]
+    assert secrets_left_on_the_stack(m4_core(), value) == [set(), set()]
 
 
 def test_secrets_would_stay_without_wiping(tmp_path):
