@@ -1,5 +1,6 @@
 """lk_mldsa_masked.h in Python, and a reader of the stored key that follows its documentation."""
 
+import copy
 import zlib
 from dataclasses import dataclass
 
@@ -34,10 +35,10 @@ def blank_key(level: int, shares: int) -> Words:
     return np.full(words, 0xA5A5A5A5, np.uint32)
 
 
-def blank_workspace(level: int, shares: int) -> Words:
+def blank_workspace(level: int, shares: int, fill: int = 0xA5A5A5A5) -> Words:
     rows, columns = SCHEMES[level].k, SCHEMES[level].l
     polynomials = rows * columns + rows + shares * (rows + columns + 1)
-    return np.full(256 * polynomials, 0xA5A5A5A5, np.uint32)
+    return np.full(256 * polynomials, fill, np.uint32)
 
 
 def counted(words: Words) -> tuple[Words, int]:
@@ -48,6 +49,14 @@ def split_seed(seed: bytes, shares: int) -> bytes:
     masks = np.random.default_rng(list(seed)).integers(0, 256, (shares - 1, 32), np.uint8)
     first = np.frombuffer(seed, np.uint8) ^ np.bitwise_xor.reduce(masks)
     return bytes(first.tobytes() + masks.tobytes())
+
+
+def verify_mu(level: int, public_key: bytes, mu: bytes, signature: bytes) -> bool:
+    """dilithium-py's verification, with `mu` for the hash of tr and an empty message."""
+    plain, scheme = SCHEMES[level], copy.copy(SCHEMES[level])
+    tr = plain._h(public_key, 64)
+    scheme._h = lambda data, length: mu if data == tr else plain._h(data, length)
+    return bool(scheme._verify_internal(public_key, b"", signature))
 
 
 @dataclass(frozen=True)

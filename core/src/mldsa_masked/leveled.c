@@ -8,12 +8,14 @@
 
 #define N LK_MLDSA_N
 
-/* No two functions or polynomials share an order. */
+/* No two functions, polynomials or NTT layers share an order. */
 #define SHUFFLED LK_MLDSA_SHUFFLED(LK_ORDER_PERMUTATION, LK_MLDSA_INDEPENDENT, 3)
 
 static lk_mldsa_hiding shuffled(const lk_mldsa_masked_signer *signer) {
-    return (lk_mldsa_hiding){
-        .protection = SHUFFLED, .watch = signer->watch, .params = signer->common.params};
+    return (lk_mldsa_hiding){.protection = SHUFFLED,
+                             .fresh_layers = true,
+                             .watch = signer->watch,
+                             .params = signer->common.params};
 }
 
 static lk_status begin_shuffling(lk_mldsa_masked_signer *signer) {

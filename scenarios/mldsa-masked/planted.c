@@ -1,0 +1,33 @@
+/* Faults that the leakage gate must find. Linking with --wrap plants one in the shipped archive. */
+#include "mldsa_masked/shares.h"
+
+#define N LK_MLDSA_N
+#define Q LK_MLDSA_Q
+
+static volatile uint32_t sink;
+
+__typeof__(lk_mldsa_shares_store_ntt) __real_lk_mldsa_shares_store_ntt;
+__typeof__(lk_mldsa_shares_multiply) __real_lk_mldsa_shares_multiply;
+
+/* The sum of two shares, reduced without a branch. */
+#define RECOMBINED(a, b) ((uint32_t)lk_mldsa_positive((int32_t)((a) + (b)) - Q))
+
+/* Signing stores nothing but y this way. */
+void __wrap_lk_mldsa_shares_store_ntt(const lk_mldsa_shared_vector *vector, unsigned index,
+                                      const uint32_t *sharing) {
+    if (index == 1) {
+        sink = RECOMBINED(sharing[17], sharing[N + 17]); /* PLANTED: y */
+        lk_clear_pipeline();
+    }
+    __real_lk_mldsa_shares_store_ntt(vector, index, sharing);
+}
+
+/* Only c s2 comes this way in two shares. */
+void __wrap_lk_mldsa_shares_multiply(uint32_t *sharing, const lk_mldsa_poly *factor,
+                                     const lk_mldsa_shared_vector *vector, unsigned index) {
+    __real_lk_mldsa_shares_multiply(sharing, factor, vector, index);
+    for (unsigned j = 0; j < N && vector->shares == 2; j++) {
+        sink = RECOMBINED(sharing[j], sharing[N + j]); /* PLANTED: cs2 */
+    }
+    lk_clear_pipeline();
+}
