@@ -63,6 +63,15 @@ void each_multiply_mod(uint32_t *z, const uint32_t *a, unsigned shares) {
     }
 }
 
+/* From modulo q to modulo 2^29, as Compress does. */
+void each_scale(uint32_t *z, const uint32_t *a, unsigned shares) {
+    static const lk_ratio ratio = {.whole = (1u << 29) / Q,
+                                   .fraction_high = ((uint64_t)((1u << 29) % Q) << 32) / Q};
+    EACH_SHARE {
+        lk_share_scale(z + i, a + i, &ratio, 1);
+    }
+}
+
 void each_transpose(uint32_t *z, const uint32_t *a, unsigned shares) {
     EACH_SHARE {
         lk_share_transpose(z + i * N, LK_PLANE_WORDS, a + i * N, LK_PLANE_WORDS);

@@ -1,0 +1,119 @@
+"""The leakage gate turns red when the gadgets lose a clearing instruction or reuse a mask."""
+
+import shutil
+from typing import NamedTuple
+
+import pytest
+
+import leakline
+from support.host_core import CORE
+
+MASKING = ("share_m4.S", "cross_m4.S", "pair_m4.S", "sharing.c")
+COMMON = ("random.c", "random_source_m4.S", "declassify.c")
+
+
+def shared(name, sharing='sharing = "boolean"'):
+    role = "output" if name == "z" else "secret"
+    return f'{{ name = "{name}", role = "{role}", type = "u32", {sharing} }}'
+
+
+def numbers(*values):
+    keys = 'role = "public", type = "u32", by = "value"'
+    return [f'{{ name = "n{i}", {keys}, fixed = {value} }}' for i, value in enumerate(values)]
+
+
+Z, A, B = map(shared, "zab")
+MODULO_Q = [shared(name, 'sharing = "arithmetic", modulus = 8380417') for name in "za"]
+# The function, the number of shares and the arguments.
+GADGETS = {
+    "copy": ("lk_sec_copy", 2, [Z, A, *numbers(1, 2)]),
+    "multiply-mod": ("each_multiply_mod", 2, [*MODULO_Q, *numbers(2)]),
+    "clear-pipeline": ("each_cleared", 2, [Z, A, *numbers(2)]),
+    "and": ("lk_sec_and", 3, [Z, A, B, *numbers(1, 3)]),
+    "add": ("lk_pair_add_m4", 2, [Z, A, B, '{ name = "r", role = "random", type = "u32[10]" }']),
+}
+
+
+class Mutant(NamedTuple):
+    gadget: str
+    file: str
+    old: str
+    new: str
+    component: str  # of the model, which must find it
+
+
+MUTANTS = {
+    "no store between shares": Mutant(
+        "copy", "hardening_m4.inc", "str \\zero, [sp, #-4]!", "sub sp, #4", "store_bus"
+    ),
+    "no load between shares": Mutant(
+        "copy", "share_m4.S", "leave_nothing r2, x\n", "clear r2, x\n", "load_bus"
+    ),
+    "a register keeps its share": Mutant(
+        "copy", "share_m4.S", "leave_nothing r2, x\n", "leave_nothing r2\n", "register"
+    ),
+    "the accumulator keeps its share": Mutant(
+        "multiply-mod", "hardening_m4.inc", "mla \\zero, \\zero, \\zero, \\zero", "", "operand_c"
+    ),
+    "the pipeline is not cleared": Mutant(
+        "clear-pipeline", "share_m4.S", "leave_nothing r0, r1, r2, r3, r12", "", "store_bus"
+    ),
+    "the shifter is not cleared": Mutant(
+        "add", "pair_m4.S", "0, #\\distance\n    clear zero\n", "0, #\\distance\n", "shifter"
+    ),
+    "temporaries pass from share to share": Mutant(
+        "add", "pair_m4.S", "term\n    clear zero, term, spare\n", "term\n", "register"
+    ),
+    "an adder reuses one random word": Mutant(
+        "add",
+        "pair_m4.S",
+        "str zero, [\\random_at]\n    ldr zero, [\\random_at], #4\n",
+        "clear_buses zero\n",
+        "register",
+    ),
+    "an AND reuses one random word": Mutant(
+        "and",
+        "sharing.c",
+        "lk_draw_masks(random, part);\n                lk_share_cross_into",
+        "if (j == words) lk_draw_masks(random, part);\n lk_share_cross_into",
+        "value",
+    ),
+}
+
+
+@pytest.fixture
+def judge(tmp_path, tmp_path_factory, monkeypatch):
+    monkeypatch.setenv("LEAKLINE_CACHE", str(tmp_path_factory.getbasetemp() / "leakage-cache"))
+    shutil.copytree(CORE / "src" / "masking", tmp_path / "masking")
+
+    def run(gadget):
+        function, shares, arguments = GADGETS[gadget]
+        sources = [f"masking/{name}" for name in MASKING]
+        sources += [str(CORE / "src" / "common" / name) for name in COMMON]
+        if function.startswith("each_"):
+            sources.append(str(CORE.parent / "scenarios" / "gadgets" / "harness.c"))
+        (tmp_path / "gadget.toml").write_text(
+            f'function = "{function}"\nsources = {sources}\nshares = {shares}\n'
+            f"include = {['.', str(CORE / 'src'), str(CORE / 'include')]}\n"
+            f"args = [{', '.join(arguments)}]\n[leakage]\ntraces = 2000\n"
+        )
+        (scenario,) = leakline.run(tmp_path / "gadget.toml", only="leakage", jobs=1).scenarios
+        assert scenario.gates.leakage is not None, scenario
+        return scenario.gates.leakage
+
+    return run
+
+
+@pytest.mark.parametrize("gadget", GADGETS)
+def test_the_original_passes(judge, gadget):
+    assert judge(gadget).verdict == "pass"
+
+
+@pytest.mark.parametrize("mutant", MUTANTS.values(), ids=MUTANTS)
+def test_the_mutant_fails(judge, tmp_path, mutant):
+    file = tmp_path / "masking" / mutant.file
+    assert file.read_text().count(mutant.old) == 1
+    file.write_text(file.read_text().replace(mutant.old, mutant.new))
+    result = judge(mutant.gadget)
+    assert result.verdict == "fail"
+    assert mutant.component in {finding.component for finding in result.findings}
