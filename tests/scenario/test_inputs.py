@@ -205,9 +205,15 @@ def test_a_batch_beyond_the_limit_is_refused():
 
 
 def generated(tmp_path, body):
-    write(tmp_path, {"g.py": f"def make(rng, case, step):\n    {body}\n"})
+    write(tmp_path, {"g.py": f"def make(rng, case, step, secrets_only):\n    {body}\n"})
     kinds = [{"type": "u32[2]", "sharing": "boolean"}, {"type": "u32", "role": "public"}]
     return inputs_of(*kinds, generator=f"{tmp_path}/g.py:make", parameters={"step": 7})
+
+
+def test_a_generator_is_told_when_its_public_arguments_are_not_used(tmp_path):
+    body = 'return {"x": [secrets_only, 0], "y": 5 + secrets_only}'
+    values = generated(tmp_path, body).for_leakage("seeded", 0, 4).values
+    assert (values["x"][:, 0].tolist(), set(values["y"])) == ([0, 1, 0, 1], {5})
 
 
 def test_a_generator_gives_structured_inputs(tmp_path):

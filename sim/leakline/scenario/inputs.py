@@ -221,12 +221,13 @@ class Inputs:
         allowed = {a.name: a for a in self._inputs if a.role != "random"}
         if not allowed:
             raise generator.error("has no secret or public argument to give")
-        wanted = generator.wanted(["rng", "case", *self.scenario.parameters])
+        wanted = generator.wanted(["rng", "case", "secrets_only", *self.scenario.parameters])
         values = {} if like is None else _room_for(like, allowed, rows.count)
         with generator.active():
             for row, case in enumerate(cases):
                 rng = np.random.default_rng([rows.seed, rows.first + row])
-                offered = copy.deepcopy(self.scenario.parameters) | {"rng": rng, "case": case}
+                ours = {"rng": rng, "case": case, "secrets_only": like is not None}
+                offered = copy.deepcopy(self.scenario.parameters) | ours
                 result = generator.call({name: offered[name] for name in wanted}, list(allowed))
                 values = values or _room_for(result, allowed, rows.count)
                 if not result or result.keys() != values.keys():
