@@ -11,7 +11,10 @@
 INLINE uint64_t turn_of(const ll_lanes *m, const group *g) {
     if (g->pc == m->call->return_address)
         return 0;
-    return (uint64_t)(MAX_LANE_DEPTH + 1 - g->depth) << 32 | g->pc;
+    uint64_t depth = (uint64_t)(MAX_LANE_DEPTH + 1 - g->depth) << 48;
+    if (g->pc - g->detour.start < g->detour.length)
+        return depth | (uint64_t)g->detour.branch << 16 | (g->pc - g->detour.start + 1);
+    return depth | (uint64_t)g->pc << 16;
 }
 
 static void set_lanes(value_pool *pool, group *g, selection lanes) {
@@ -133,6 +136,7 @@ static void jump(ll_lanes *m, const ll_instruction *op, selection lanes, value t
         }
         group *part = split_off(m, m->running, alike);
         follow_jump(m, part, op, target & ~1u, node);
+        find_detour(m->table, op, &part->detour);
         make_wait(m, part);
         lanes = without(pool, lanes, alike);
     }

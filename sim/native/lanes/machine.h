@@ -4,6 +4,7 @@
 #define LL_LANES_MACHINE_H
 #include "common/calls.h"
 #include "common/moments.h"
+#include "lanes/detours.h"
 #include "lanes/selections.h"
 
 enum { MAX_LANE_DEPTH = 32, MEMO_BITS = 7 };
@@ -14,6 +15,7 @@ enum { MASKS_DRAWN = FLAG_GE + 1, SECRETS_DRAWN, LASTING_SLOTS };
 typedef struct {
     selection lanes;
     uint32_t pc, depth, window;
+    detour detour;
     uint64_t steps; /* at least those of its slowest lane */
     value slots[LL_SLOT_COUNT];
     value parents[MAX_LANE_DEPTH + 1];
