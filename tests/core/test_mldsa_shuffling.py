@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 import unicorn
 from dilithium_py.ml_dsa import ML_DSA_44, ML_DSA_65, ML_DSA_87
+from dilithium_py.modules.modules import Matrix
 from unicorn import arm_const
 
 from support.host_core import ERROR_ARGUMENT, ERROR_KEY, ERROR_RANDOM, OK, host_core
@@ -90,7 +91,7 @@ def test_a_key_out_of_range_is_refused(byte):
 
 
 def with_t0(stored, polynomials):
-    """The ML-DSA-44 key with a wide t0, which makes rejections common that a real key never sees."""
+    """The ML-DSA-44 key with a wide t0, which makes rare rejections common."""
     fields = np.random.default_rng(1).choice(stored, 256 * polynomials).tolist()
     fields += [4096] * (1024 - len(fields))
     t0 = sum(field << 13 * i for i, field in enumerate(fields)).to_bytes(4 * 416, "little")
@@ -107,20 +108,19 @@ def test_too_many_hints_reject_an_attempt(vertical):
 @pytest.mark.parametrize("vertical", [0, VERTICAL])
 def test_a_large_c_t0_alone_rejects_an_attempt(vertical):
     key = with_t0([0, 8191], 1)
-    key = key[:32] + bytes([]) * 32 + key[64:]  # a K that leads to such an attempt
+    key = key[:32] + bytes([25]) * 32 + key[64:]  # a K that leads to such an attempt
     signature = ML_DSA_44._sign_internal(key, FORMATTED, SEED)
     assert signature != signed_without_the_bound_on_c_t0(key)
     assert sign(host_core(), shuffled("full", 1) | vertical, 44, key) == (OK, signature)
 
 
 def signed_without_the_bound_on_c_t0(key):
-    vector = type(ML_DSA_44._unpack_sk(key)[3])
-    exceeds = vector.check_norm_bound
+    exceeds = Matrix.check_norm_bound
 
     def lax(self, bound):
         return bound != ML_DSA_44.gamma_2 and exceeds(self, bound)
 
-    with mock.patch.object(vector, "check_norm_bound", lax):
+    with mock.patch.object(Matrix, "check_norm_bound", lax):
         return ML_DSA_44._sign_internal(key, FORMATTED, SEED)
 
 
