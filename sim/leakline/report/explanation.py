@@ -48,13 +48,15 @@ def _table(explanation: Explanation) -> Iterator[Line]:
     for index, row in enumerate(rows):
         if index > 1 and (gap := steps[index - 1].distance - steps[index - 2].distance - 1):
             yield [(f"    ... {gap:,} more", "dim")]
-        yield [
+        pieces = [
             (
                 f" {cell:{'<' if column < 3 else '>'}{width}}",
                 "bold red" if column > 2 and cell.endswith("*") else "" if index else "dim",
             )
             for column, (cell, width) in enumerate(zip(row, widths, strict=True))
+            if any(row[column:])
         ]
+        yield [*pieces[:-1], (pieces[-1][0].rstrip(), pieces[-1][1])]
 
 
 def _mark(explanation: Explanation, step: Step) -> str:
