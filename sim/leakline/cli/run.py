@@ -38,6 +38,10 @@ def run(
     shard: Annotated[
         str | None, typer.Option(metavar="I/N", help="Judge part I of N, for `leakline merge`.")
     ] = None,
+    scheduler: Annotated[
+        str | None,
+        typer.Option(metavar="ADDRESS", help="A Dask scheduler to spread leakage traces over."),
+    ] = None,
     annotate: parameters.Annotate = False,
 ) -> None:
     """Build scenarios, judge them and write the reports.
@@ -68,6 +72,7 @@ def run(
         engine=engine.value,
         profile=profile.value,
         strict=strict,
+        scheduler=scheduler,
     )
     try:
         with watching() as observer:
