@@ -49,6 +49,7 @@ def machine(tmp_path, monkeypatch):
     monkeypatch.delenv("LEAKLINE_GCC", raising=False)
     monkeypatch.setattr("os.geteuid", lambda: 1000)
     monkeypatch.setattr(needs, "install_renode", offline)
+    monkeypatch.setattr(needs, "NEEDS", [need for need in needs.NEEDS if need.name != "ELMO"])
     return Machine(tmp_path)
 
 

@@ -13,6 +13,7 @@ from leakline.cli import system_packages
 from leakline.engines.renode import Renode, find_renode, install_renode
 from leakline.errors import LeaklineError
 from leakline.firmware import toolchain
+from leakline.models.elmo import files as elmo
 from leakline.paths import cache_directory
 
 _REINSTALL = "install leakline again; in a clone, `make setup` does that"
@@ -90,6 +91,25 @@ def _mend_renode() -> str:
     return "run `leakline setup` with access to conda-forge, or put Renode on PATH"
 
 
+def _find_elmo() -> str:
+    for name in elmo.COEFFICIENTS:
+        elmo.read_published(name)
+    return f"commit {elmo.COMMIT[:7]}, in {elmo.folder()}"
+
+
+def _install_elmo() -> None:
+    # The folder that the user names is used whatever the cache holds.
+    if elmo.named_folder() is None:
+        elmo.download()
+
+
+def _mend_elmo() -> str:
+    wanted = f"a folder with {', '.join(elmo.COEFFICIENTS)} from {elmo.SOURCE}"
+    if elmo.named_folder():
+        return f"unset {elmo.FOLDER_VARIABLE} and run `leakline setup`, or point it at {wanted}"
+    return f"run `leakline setup` with access to GitHub, or set {elmo.FOLDER_VARIABLE} to {wanted}"
+
+
 def _find_unicorn() -> str:
     try:
         return str(importlib.import_module("unicorn").__version__)
@@ -134,6 +154,7 @@ NEEDS = (
         _try_renode,
         without="cycles are priced from Unicorn's path, and reports say so",
     ),
+    Need("ELMO", _find_elmo, _mend_elmo, _install_elmo, without="the elmo models are skipped"),
     Need("Unicorn", _find_unicorn, lambda: _REINSTALL),
     Need("native library", _find_native_library, _mend_native_library),
 )

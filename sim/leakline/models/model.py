@@ -3,12 +3,13 @@
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from leakline.engines.native import installed_file
 from leakline.engines.probes import LATCH_COUNT
 from leakline.errors import LeaklineError
 from leakline.isa.instruction import Form
+from leakline.models.elmo import files
 from leakline.scenario.document import Document, nearest
 from leakline.scenario.fields import ONE_OR_MORE, InvalidKey, Table
 
@@ -37,11 +38,37 @@ class Route(Table):
     operand_c: Sources = ()
 
 
+class Elmo(Table):
+    coefficients: str  # the name of one of ELMO's own files, or else an absolute path once loaded
+    memory_bus: bool = True
+
+    @field_validator("coefficients")
+    @classmethod
+    def _located(cls, name: str, info: ValidationInfo) -> str:
+        if name in files.COEFFICIENTS or not info.context:
+            return name
+        return str(Path(info.context["directory"], name.replace("\\", "/")).absolute())
+
+    @property
+    def file(self) -> Path:
+        is_published = self.coefficients in files.COEFFICIENTS
+        return files.folder() / self.coefficients if is_published else Path(self.coefficients)
+
+
 class Model(Table):
     name: Annotated[str, Field(pattern=r"^[\w.+-]+$")]
     description: str = ""
-    components: Annotated[dict[str, Component], Field(min_length=1, max_length=LATCH_COUNT)]
-    routing: dict[str, Route] = {}
+    components: dict[str, Component] = Field(default_factory=dict, max_length=LATCH_COUNT)
+    routing: dict[str, Route] = Field(default_factory=dict)
+    elmo: Elmo | None = None
+
+    @model_validator(mode="after")
+    def _is_of_one_kind(self) -> Self:
+        if self.elmo and (self.components or self.routing):
+            raise InvalidKey("cannot be combined with `components` or `routing`", "elmo")
+        if not self.elmo and not self.components:
+            raise InvalidKey("a model needs at least one component, or an [elmo] table")
+        return self
 
     @model_validator(mode="after")
     def _routing_is_whole(self) -> Self:
@@ -60,16 +87,24 @@ class Model(Table):
         return self
 
 
+def _shipped() -> dict[str, Path]:
+    return {file.stem: file for file in sorted(installed_file("leakage-models").glob("*.toml"))}
+
+
 def model_file(name: str) -> Path:
     """A shipped model by its name, or any model by the path of its file."""
     if name.lower().endswith(".toml"):
         return Path(name)
-    shipped = {file.stem: file for file in sorted(installed_file("leakage-models").glob("*.toml"))}
-    if name not in shipped:
+    if name not in (shipped := _shipped()):
         raise LeaklineError(f"there is no leakage model {name!r}{nearest(name, shipped)}")
     return shipped[name]
 
 
 def load_model(name: str) -> Model:
     document = Document.read(model_file(name))
-    return document.validate(Model, document.table)
+    model = document.validate(Model, document.table)
+    # Otherwise a pass "under m4" could come from any file.
+    namesake = model.name.lower()
+    if name != namesake and namesake in _shipped() and model != load_model(namesake):
+        raise document.error(("name",), "belongs to a shipped model that differs; choose another")
+    return model

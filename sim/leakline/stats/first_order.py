@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from leakline.engines.moments import SUM_BITS, Moments
 from leakline.stats import welch
 from leakline.stats.pools import (
     POOL_SIZE,
@@ -19,6 +18,7 @@ from leakline.stats.pools import (
     pool_rare,
     ranges,
 )
+from leakline.stats.sums import SampleSums
 from leakline.stats.welch import Reals, Sums, welch_t
 
 VISITS = -1  # in place of a probe: whether a trace reaches the node at all
@@ -71,13 +71,13 @@ class _Tested:
 
 
 class FirstOrder:
-    """The moments of `traces` traces, from an even number onwards."""
+    """The sums of `traces` traces, from an even number onwards."""
 
-    def __init__(self, moments: Moments, traces: int, own_threshold: float | None = None) -> None:
-        self._moments = moments  # owns the arrays below
-        self._nodes = moments.table.nodes()
-        self._visits = moments.visits()
-        self._cells = moments.cells()
+    def __init__(self, sums: SampleSums, traces: int, own_threshold: float | None = None) -> None:
+        self._sums, self._widths = sums.of, sums.counts
+        self._nodes = sums.table.nodes()
+        self._visits = sums.visits()
+        self._is_wide = not sums.sampler.gives_weights
         self._per_class = np.array([(traces + 1) // 2, traces // 2])
         self._own_threshold = own_threshold
 
@@ -118,7 +118,7 @@ class FirstOrder:
         return Screening(samples, *worst, usual, peaks, candidates, len(untested))
 
     def confirmed(self, candidates: Candidates) -> Candidates:
-        """Those that recur in these moments with the same sign, judged over the candidates only."""
+        """Those that recur in these sums with the same sign, judged over the candidates only."""
         t, traces = np.zeros(len(candidates)), np.full(len(candidates), self._per_class[1])
         rows = np.flatnonzero(candidates.probes == VISITS)
         t[rows] = self._visit_t(candidates.nodes[rows])
@@ -138,20 +138,10 @@ class FirstOrder:
         probes, traces = np.full(count, VISITS), np.full(count, self._per_class[1])
         yield _Tested(alone(sometimes), np.arange(count), probes, self._visit_t(sometimes), traces)
 
-    def _widths(self, nodes: Indices) -> Indices:
-        starts = self._nodes["first_sample"]
-        return np.asarray(starts[nodes + 1] - starts[nodes], np.intp)
-
-    def _sums(self, nodes: Indices) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-        """Sums and sums of squares of all these nodes' samples."""
-        samples = ranges(self._nodes["first_sample"][nodes], self._widths(nodes))
-        cells = self._cells.take(samples, axis=0)
-        total, squares = cells & np.uint64((1 << SUM_BITS) - 1), cells >> np.uint64(SUM_BITS)
-        return total.view(np.int64), squares.view(np.int64)
-
     def _single(self, nodes: Indices) -> _Tested:
         widths, visits = self._widths(nodes), self._visits[nodes].astype(np.int64)
-        t = welch_t(Sums(np.repeat(visits, widths, axis=0), *self._sums(nodes)))
+        count = np.repeat(visits, widths, axis=0)
+        t = welch_t(Sums(count, *self._sums(nodes), is_wide=self._is_wide))
         pool, probe = np.repeat(np.arange(len(nodes)), widths), ranges(widths * 0, widths)
         return _Tested(alone(nodes), pool, probe, t, np.minimum(visits[:, 0], visits[:, 1]))
 
@@ -169,7 +159,7 @@ class FirstOrder:
         count = np.zeros((len(pools), 2), np.int64)
         np.add.at(count, of_member, self._visits[pools.members])
         traces = self._traces(pools)
-        t = welch_t(Sums(count[pool], total, squares, traces[pool]))
+        t = welch_t(Sums(count[pool], total, squares, traces[pool], is_wide=True))
         return _Tested(pools, pool, probe, t, traces.min(axis=1))
 
     def _visit_t(self, nodes: Indices) -> Reals:

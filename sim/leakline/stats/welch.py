@@ -25,6 +25,16 @@ class Sums:
     squares: NDArray[Any]
     # How many of the observations come from different traces, if not all.
     independent: NDArray[Any] | None = None
+    is_wide: bool = False  # count * squares may not fit in 63 bits
+
+    def variance(self) -> Reals:
+        """In integers as far as it takes for a constant to have none at all."""
+        count, total = self.count, self.total
+        if not self.is_wide:
+            return np.asarray((count * self.squares - total * total) / (count * (count - 1.0)))
+        centre, rest = np.divmod(total, np.maximum(count, 1))
+        around_centre = self.squares - centre * (total + rest)
+        return np.asarray((around_centre - rest * (rest / count)) / (count - 1.0))
 
     @property
     def weight(self) -> NDArray[Any]:
@@ -33,19 +43,16 @@ class Sums:
 
 def welch_t(sums: Sums) -> Reals:
     """Positive where the fixed class is higher; 0 where a class has fewer than two traces."""
-    count, total = sums.count, sums.total
     with np.errstate(divide="ignore", invalid="ignore"):
-        # In integers, so that a constant has no variance at all.
-        scatter = count * sums.squares - total * total
-        spread = scatter / (count * (count - 1.0) * sums.weight)
-        mean = total / count
+        spread = sums.variance() / sums.weight
+        mean = sums.total / sums.count
         t = (mean[:, 0] - mean[:, 1]) / np.sqrt(spread[:, 0] + spread[:, 1])
     t[np.isnan(t) | (sums.weight[:, 0] < 2) | (sums.weight[:, 1] < 2)] = 0
     return np.asarray(np.clip(t, -CERTAIN, CERTAIN, out=t))
 
 
 def threshold(samples: int, per_class: ArrayLike) -> Reals:
-    """Bonferroni's bound over all samples. Welch's degrees of freedom are at least per_class - 1."""
+    """Bonferroni's bound over all samples. Welch's test has per_class - 1 degrees or more."""
     freedom = np.maximum(np.asarray(per_class, np.float64) - 1, 1)
     values, positions = np.unique(freedom, return_inverse=True)
     bounds = -special.stdtrit(values, FALSE_ALARM_RATE / (2 * max(1, samples)))

@@ -1,89 +1,186 @@
-"""One t-test with its confirmation, or with the masks off."""
+"""The t-tests of one model, order by order, each with its confirmation; and the control."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from leakline.engines.moments import Moments
-from leakline.engines.simulator import Sinks
+import numpy as np
+
 from leakline.gates.leakage import plots
+from leakline.gates.leakage.combiner import Combiner
 from leakline.gates.leakage.experiment import Experiment
-from leakline.gates.leakage.findings import leaks_of
+from leakline.gates.leakage.findings import combined_leaks, leaks_of
+from leakline.gates.leakage.plan import TUPLES, Plan
 from leakline.gates.results import Leak, LeakageTest
-from leakline.models.model import Model
+from leakline.models.sampler import Sampler
+from leakline.scenario.schema import Leakage
 from leakline.stats import welch
 from leakline.stats.first_order import FirstOrder, Screening
+from leakline.stats.sums import SampleSums
 
-_FIRST_LOOK = 512  # traces, in which a control nearly always shows
-_LONG_TRACE = 20_000  # instructions, from which each look at the moments is dear
+_CONTROL_LOOK = 512  # traces, in which a control nearly always shows
+_PILOT = 64  # traces, in which nearly every sample that can vary does
+# By the most instructions: the first look at the sums, and the factor to the next. The longer
+# the trace, the dearer each look.
+_LOOKS = ((20_000, 128, 2), (1_000_000, 256, 3), (np.inf, 2048, 4))
+_LOOKS_AT_TUPLES = 256, 8
 
 
-@dataclass(frozen=True)
+@dataclass
 class Outcome:
-    test: LeakageTest
-    leaks: list[Leak]
-    leaks_omitted: int
-    notes: list[str]
+    """Of one fixed value."""
+
+    tests: list[LeakageTest] = field(default_factory=list)  # by order
+    leaks: list[Leak] = field(default_factory=list)
+    leaks_omitted: int = 0
+    notes: list[str] = field(default_factory=list)
+    unpriced_share: float | None = None
 
 
-class FirstOrderDetector:
-    def __init__(self, model: Model, traces: int, threshold: float | None) -> None:
-        self.model, self.traces, self.threshold = model, traces, threshold
+class Detector:
+    def __init__(
+        self, sampler: Sampler, traces: int, settings: Leakage, most_findings: int
+    ) -> None:
+        self.sampler, self.traces, self._settings = sampler, traces, settings
+        self.name, self._most_findings = sampler.model.name, most_findings
+        self._fresh = range(first := traces + traces % 2, first + traces)
 
-    def test(self, experiment: Experiment, most_findings: int) -> Outcome:
-        label = f"{self.model.name}, {experiment.fixed}"
-        screening, growth = self.screen(experiment, label)
-        candidates, notes = screening.candidates, []
-        if len(candidates):
-            fresh = range(first := self.traces + self.traces % 2, first + self.traces)
-            moments = Moments(experiment.table)
-            experiment.run(first, len(fresh), Sinks(moments), f"{label}, confirming", fresh)
-            candidates = FirstOrder(moments, self.traces, self.threshold).confirmed(candidates)
-            if not len(candidates):
-                notes.append(f"{label}: |t| = {screening.max_t:.1f} did not recur on fresh traces")
-        if screening.untested_sites:
-            notes.append(f"{label}: {screening.untested_sites} instructions ran too rarely to test")
-
-        per_class = self.traces // 2
-        second_threshold = self.threshold or float(welch.threshold(1, per_class))
-        effect = welch.detectable_effect(per_class, screening.usual_threshold, second_threshold)
-        test = LeakageTest(
-            model=self.model.name,
-            fixed=experiment.fixed,
-            samples=screening.samples,
-            max_t=round(screening.max_t, 3),
-            threshold=round(screening.threshold, 3),
-            detectable_effect=float(f"{effect:.3g}"),
-            t_trace=plots.t_trace(experiment, screening.peaks),
-            functions=plots.function_spans(experiment),
-            growth=growth,
-        )
-        return Outcome(test, *leaks_of(experiment, self.model, candidates, most_findings), notes)
+    def test(self, experiment: Experiment) -> Outcome:
+        """It stops at the lowest order that leaks, whose leaks would flood the next."""
+        outcome, highest = Outcome(), self._settings.order
+        if highest > 1:
+            pilot = min(_PILOT, self.traces)
+            self._plan(experiment, self._sums(experiment, range(pilot), "estimating"), pilot)
+        sums = self._test_means(experiment, outcome)
+        if highest > 1 and not outcome.leaks:
+            plan = self._plan(experiment, sums, self.traces)
+            del sums  # gigabytes, for a long routine
+            if plan.untested_sites:
+                rare = f"{plan.untested_sites} instructions ran too rarely to test above order 1"
+                outcome.notes.append(f"{self._label(experiment)}: {rare}")
+            for order in range(2, highest + 1):
+                if not outcome.leaks:
+                    self._test_products(experiment, plan, order, outcome)
+        if (reached := len(outcome.tests)) < highest:
+            stopped = f"order {reached} leaks, so order {highest} was not tested"
+            outcome.notes.append(f"{self._label(experiment)}: {stopped}")
+        return outcome
 
     def control(self, experiment: Experiment) -> float | None:
         """The |t| of a leak, if the traces show one. It stops as soon as they do."""
-        moments, done = Moments(experiment.table), 0
-        label = f"{self.model.name}, {experiment.fixed}, masks off"
-        for stop in sorted({min(_FIRST_LOOK, self.traces), self.traces}):
-            experiment.run(done, stop - done, Sinks(moments), label, range(stop))
-            screening, done = FirstOrder(moments, stop, self.threshold).screen(), stop
-            if len(screening.candidates):
+        sums, done = SampleSums(experiment.table, self.sampler), 0
+        label = self._label(experiment, "masks off")
+        for stop in sorted({min(_CONTROL_LOOK, self.traces), self.traces}):
+            experiment.run(done, stop - done, sums.sinks(), label, range(stop))
+            screening, done = FirstOrder(sums, stop).screen(), stop
+            # It is not confirmed, so a low threshold of the scenario's own would let noise pass.
+            if len(screening.candidates) and screening.max_t > (self._settings.threshold or 0):
                 return round(screening.max_t, 3)
         return None
 
     def screen(
-        self, experiment: Experiment, label: str
+        self, experiment: Experiment, sums: SampleSums
     ) -> tuple[Screening, list[tuple[int, float]]]:
-        """The test itself, and its max |t| at some points on the way."""
-        moments, done, growth = Moments(experiment.table), 0, []
-        for stop in self._looks(experiment):
-            experiment.run(done, stop - done, Sinks(moments), label, range(self.traces))
-            screening, done = FirstOrder(moments, stop, self.threshold).screen(), stop
+        """The first-order test itself, and its max |t| at some points on the way."""
+        first, factor = next(looks for steps, *looks in _LOOKS if experiment.steps <= steps)
+        label, done, growth = self._label(experiment), 0, []
+        for stop in self._looks(first, factor):
+            experiment.run(done, stop - done, sums.sinks(), label, range(self.traces))
+            screening, done = FirstOrder(sums, stop, self._settings.threshold).screen(), stop
             growth.append((stop, round(screening.max_t, 2)))
         return screening, growth
 
-    def _looks(self, experiment: Experiment) -> list[int]:
-        stop, factor = (2048, 4) if experiment.steps > _LONG_TRACE else (128, 2)
+    def _test_means(self, experiment: Experiment, outcome: Outcome) -> SampleSums:
+        sums, label = SampleSums(experiment.table, self.sampler), self._label(experiment)
+        screening, growth = self.screen(experiment, sums)
+        outcome.unpriced_share = self.sampler.unpriced_share(sums.table, sums.visits())
+        if len(candidates := screening.candidates):
+            fresh = self._sums(experiment, self._fresh, "confirming")
+            retest = FirstOrder(fresh, self.traces, self._settings.threshold)
+            if not len(candidates := retest.confirmed(candidates)):
+                outcome.notes.append(_unconfirmed(label, screening.max_t))
+        if screening.untested_sites:
+            rare = f"{screening.untested_sites} instructions ran too rarely to test"
+            outcome.notes.append(f"{label}: {rare}")
+        outcome.leaks, outcome.leaks_omitted = leaks_of(
+            experiment, self.sampler, candidates, self._most_findings
+        )
+        outcome.tests.append(
+            LeakageTest(
+                model=self.name,
+                fixed=experiment.fixed,
+                samples=screening.samples,
+                max_t=round(screening.max_t, 3),
+                threshold=round(screening.threshold, 3),
+                detectable_effect=self._effect(screening.usual_threshold),
+                t_trace=plots.t_trace(experiment, screening.peaks),
+                functions=plots.function_spans(experiment),
+                growth=growth,
+            )
+        )
+        return sums
+
+    def _test_products(
+        self, experiment: Experiment, plan: Plan, order: int, outcome: Outcome
+    ) -> None:
+        label = self._label(experiment, TUPLES[order])
+        combiner = Combiner(experiment, plan, order, self.traces)
+        threshold, looks = self._threshold(combiner.band.tuples), self._looks(*_LOOKS_AT_TUPLES)
+        surveys = list(combiner.surveys(looks, threshold, label))
+        survey = surveys[-1]
+        if candidates := survey.candidates:
+            again = self._threshold(len(candidates))
+            confirmed = combiner.confirmed(candidates, self._fresh, again, f"{label}, confirming")
+            if confirmed:
+                shown = confirmed[: self._most_findings]
+                outcome.leaks = combined_leaks(experiment, plan.columns, shown)
+                outcome.leaks_omitted = len(confirmed) - len(shown)
+            else:
+                outcome.notes.append(_unconfirmed(label, survey.max_t))
+            if survey.candidates_omitted:
+                weaker = f"{survey.candidates_omitted:,} weaker candidates were not retested"
+                outcome.notes.append(f"{label}: {weaker}")
+        outcome.tests.append(
+            LeakageTest(
+                model=self.name,
+                fixed=experiment.fixed,
+                order=order,
+                samples=combiner.band.tuples,
+                max_t=round(survey.max_t, 3),
+                threshold=round(threshold, 3),
+                detectable_effect=self._effect(threshold),
+                t_trace=plots.column_trace(experiment, plan.columns.nodes, survey.peaks),
+                functions=outcome.tests[0].functions,
+                growth=[(n, round(s.max_t, 2)) for n, s in zip(looks, surveys, strict=True)],
+            )
+        )
+
+    def _plan(self, experiment: Experiment, sums: SampleSums, traces: int) -> Plan:
+        plan = Plan(experiment, sums, traces, self._settings.window)
+        for order in range(self._settings.order, 1, -1):
+            plan.check_cost(order, self.traces)
+        return plan
+
+    def _sums(self, experiment: Experiment, traces: range, stage: str) -> SampleSums:
+        sums, label = SampleSums(experiment.table, self.sampler), self._label(experiment, stage)
+        experiment.run(traces.start, len(traces), sums.sinks(), label, traces)
+        return sums
+
+    def _threshold(self, tests: int) -> float:
+        return self._settings.threshold or float(welch.threshold(tests, self.traces // 2))
+
+    def _effect(self, threshold: float) -> float:
+        effect = welch.detectable_effect(self.traces // 2, threshold, self._threshold(1))
+        return float(f"{effect:.3g}")
+
+    def _looks(self, stop: int, factor: int) -> list[int]:
         looks = []
         while stop * 3 // 2 < self.traces:
             looks.append(stop)
             stop *= factor
         return [*looks, self.traces]
+
+    def _label(self, experiment: Experiment, *stage: str) -> str:
+        return ", ".join([self.name, experiment.fixed, *stage])
+
+
+def _unconfirmed(label: str, t: float) -> str:
+    return f"{label}: |t| = {t:.1f} did not recur on fresh traces"

@@ -7,9 +7,11 @@ from leakline.engines.log import Log
 from leakline.engines.machine import Masks, WordMatrix
 from leakline.engines.native import Words, lib
 from leakline.engines.probes import Prober
-from leakline.engines.simulator import Engine, Simulator, Sinks, Traces
+from leakline.engines.simulator import Engine, Sinks, Traces
 from leakline.engines.table import Table
 from leakline.gates.context import Subject
+
+_ = lib.ll_unicorn_free  # a finaliser that looked it up first could deadlock on cffi's lock
 
 
 class Experiment:
@@ -43,7 +45,7 @@ class Experiment:
 
         self.traces = Traces(self.inputs, replace(conditions, publics=publics), self.steps)
         self.table = Table(subject.program, prober, self.steps)
-        self.simulator = Simulator(self.table, subject.target, engine, subject.jobs)
+        self.simulator = subject.simulator(self.table, engine)
         # Alone and first, so that the nodes up to here are trace 0's, in order of time.
         unheard = Log(self.table, lambda chunk: None, 0, 1)
         self.simulator.unicorn.run(self.traces.conditions, 0, self.inputs(0, 1), log=unheard)

@@ -5,11 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from leakline.engines.log import EXECUTED, Chunk, Log
+from leakline.gates.leakage.combiner import Combination
 from leakline.gates.leakage.experiment import Experiment
 from leakline.gates.leakage.plots import positions
 from leakline.gates.results import Leak
 from leakline.models.model import VISITS, Model
+from leakline.models.sampler import Sampler
 from leakline.stats import first_order
+from leakline.stats.columns import Columns
 from leakline.stats.first_order import Candidates
 
 _SEARCHED_STEPS = 20_000_000  # for a trace that reaches each leaking visit
@@ -19,6 +22,17 @@ _CAUSES = {
     "transition": "two values in a row on {component} together depend on the secret",
     "overwrite": "the old and the new value in {component} together depend on the secret",
 }
+_VISITS_CAUSE = "whether or how often this instruction runs depends on the secret"
+_VISITS_REPAIR = "Take one path for all secrets, or declassify what decides it."
+_ELMO_CAUSE = "the power that ELMO estimates for this instruction depends on the secret"
+_ELMO_REPAIR = (
+    "An operand is unmasked, or follows another share as the same operand or on the same bus: "
+    "put a value that is not secret between them."
+)
+_COMBINED_REPAIR = (
+    "Order {order} needs at least {shares} shares. With that many, look for a sample that holds "
+    "two of them, as a transition does, or for randomness that is used twice."
+)
 
 
 @dataclass
@@ -35,22 +49,65 @@ class _Group:
 
 
 def leaks_of(
-    experiment: Experiment, model: Model, candidates: Candidates, most: int
+    experiment: Experiment, sampler: Sampler, candidates: Candidates, most: int
 ) -> tuple[list[Leak], int]:
     """The strongest findings in order of time, and how many more there are."""
-    groups = _grouped(experiment, candidates)
+    groups, model = _grouped(experiment, sampler, candidates), sampler.model
     shown = sorted(groups[:most], key=lambda group: (group.position, group.site, group.probe))
     has_earlier = [
         group
         for group in shown
-        if group.component != VISITS and model.components[group.component].leaks != "weight"
+        if group.component in model.components
+        and model.components[group.component].leaks != "weight"
     ]
     earlier = _earlier_instructions(experiment, has_earlier)
     leaks = [_leak(experiment, model, g, earlier.get((g.node, g.probe))) for g in shown]
     return leaks, len(groups) - len(shown)
 
 
-def _grouped(experiment: Experiment, candidates: Candidates) -> list[_Group]:
+def combined_leaks(
+    experiment: Experiment, columns: Columns, combinations: list[Combination]
+) -> list[Leak]:
+    """In order of time. Each stands at its last instruction, and the others are its partners."""
+    subject, table, sampler = experiment.subject, experiment.table, columns.sampler
+    leaks = []
+    for combination in sorted(combinations, key=lambda c: c.columns[::-1]):
+        chosen = list(combination.columns[::-1])
+        nodes, order = columns.nodes[chosen].tolist(), len(chosen)
+        sites = table.nodes()["site"][nodes].tolist()
+        components = [
+            sampler.component(table, site, index)
+            for site, index in zip(sites, columns.indices[chosen].tolist(), strict=True)
+        ]
+        if len(set(chosen)) == 1:
+            moment, partners = ("variance", "skewness")[order - 2], []
+            message = f"the {moment} of `{components[0]}` depends on the secret"
+        else:
+            partners = [subject.place(site & ~1) for site in sites[1:]]
+            others = " and ".join(
+                f"`{component}` at `{place.instruction}`"
+                for component, place in zip(components[1:], partners, strict=True)
+            )
+            message = f"`{components[0]}` here together with {others} depends on the secret"
+        leaks.append(
+            Leak(
+                **subject.place(sites[0] & ~1).model_dump(),
+                message=message,
+                repair=_COMBINED_REPAIR.format(order=order, shares=order + 1),
+                stack=[subject.place(call) for call in table.stack_of(nodes[0])],
+                count=combination.count,
+                model=sampler.model.name,
+                component=components[0],
+                order=order,
+                t=round(combination.t, 3),
+                partners=partners,
+                partner_components=components[1:] if partners else [],
+            )
+        )
+    return leaks
+
+
+def _grouped(experiment: Experiment, sampler: Sampler, candidates: Candidates) -> list[_Group]:
     table, firmware = experiment.table, experiment.subject.firmware
     nodes = candidates.nodes
     sites, where = table.nodes()["site"][nodes], positions(experiment, nodes)
@@ -61,7 +118,7 @@ def _grouped(experiment: Experiment, candidates: Candidates) -> list[_Group]:
             # Every instruction behind a secret branch is visited unevenly; one of them will do.
             component, place = VISITS, firmware.function_at(site) or site
         else:
-            component, place = table.probes_at(site)[probe].component, site & ~1
+            component, place = sampler.component(table, site, probe), site & ~1
         t, count = float(candidates.t[row]), int(candidates.counts[row])
         group = _Group(int(nodes[row]), probe, site, component, t, count, int(where[row]))
         if groups.setdefault((place, component), group) is not group:
@@ -95,9 +152,11 @@ def _earlier_instructions(
 
 def _leak(experiment: Experiment, model: Model, group: _Group, earlier: int | None) -> Leak:
     subject = experiment.subject
+    repair: str | None
     if group.component == VISITS:
-        message = "whether or how often this instruction runs depends on the secret"
-        repair: str | None = "Take one path for all secrets, or declassify what decides it."
+        message, repair = _VISITS_CAUSE, _VISITS_REPAIR
+    elif model.elmo:
+        message, repair = _ELMO_CAUSE, _ELMO_REPAIR
     else:
         component = model.components[group.component]
         message = _CAUSES[component.leaks].format(component=f"`{group.component}`")

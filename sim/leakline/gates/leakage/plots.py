@@ -44,6 +44,16 @@ def t_trace(experiment: Experiment, peaks: NDArray[Any]) -> list[tuple[int, floa
     return [(int(top), round(float(line[top]), 2)) for top in tops]
 
 
+def column_trace(
+    experiment: Experiment, nodes: Indices, peaks: NDArray[Any]
+) -> list[tuple[int, float]]:
+    """The same from the peaks of samples, given with their nodes."""
+    by_node = np.zeros(len(experiment.table.nodes()), np.float32)
+    order = np.lexsort((peaks, np.abs(peaks)))  # the largest is written last
+    by_node[nodes[order]] = peaks[order]
+    return t_trace(experiment, by_node)
+
+
 def function_spans(experiment: Experiment) -> list[Span]:
     """The functions along the trace, at the deepest level of calls that is still legible."""
     table, firmware, length = (

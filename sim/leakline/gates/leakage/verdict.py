@@ -1,5 +1,6 @@
 """The tests and the control of each model, and the verdict that follows from them."""
 
+from functools import partial
 from pathlib import Path
 
 from leakline.engines.faults import Event, Fault
@@ -8,130 +9,165 @@ from leakline.engines.simulator import Engine
 from leakline.errors import LeaklineError
 from leakline.gates.context import Subject
 from leakline.gates.engine_choice import on_best_engine
-from leakline.gates.leakage.detector import FirstOrderDetector, Outcome
+from leakline.gates.leakage.detector import Detector, Outcome
 from leakline.gates.leakage.experiment import Experiment
 from leakline.gates.results import Leak, LeakageResult
 from leakline.models.model import load_model, model_file
-from leakline.models.prober import ModelProber
+from leakline.models.sampler import ModelUnavailable, Sampler
 from leakline.scenario.schema import Leakage, Scenario
+from leakline.stats.sums import sample_bits
 
 _MOST_FINDINGS = {"clean": 100, "leak": 5}
 _FEWEST_TRACES = 20
+_ORDERS = {
+    1: "first-order leakage",
+    2: "leakage of first or second order",
+    3: "leakage up to third order",
+}
 
 
 def model_files(scenario: Scenario) -> list[Path]:
-    return [model_file(name) for name in (scenario.leakage.models if scenario.leakage else ())]
+    """Every file that decides what the scenario's models give. Some may be missing."""
+    files = []
+    for name in scenario.leakage.models if scenario.leakage else ():
+        elmo = load_model(name).elmo
+        files += [model_file(name), *([elmo.file] if elmo else [])]
+    return files
 
 
 def judge(subject: Subject) -> LeakageResult:
     settings = subject.scenario.leakage
     if settings is None:
         raise subject.error("there is no [leakage] table")
-    if settings.order != 1 or settings.noise:
-        raise subject.error("only order = 1 without noise can be tested")
-    counts = {
-        name: subject.options.traces or traces
-        for name, traces in settings.traces_by_model(subject.options.profile).items()
-    }
+    detectors, skipped = _detectors(subject, settings)
+    result = LeakageResult(
+        verdict="skipped",
+        message="; ".join(dict.fromkeys(skipped.values())),
+        expect=settings.expect,
+        order=settings.order,
+        window=settings.window,
+        noise=settings.noise,
+        compare=settings.compare,
+        skipped_models=skipped,
+    )
+    if not detectors:
+        return result
+    return on_best_engine(
+        subject,
+        min(detector.traces for detector in detectors),
+        lambda engine: _Assessment(subject, engine).run(detectors, result.model_copy()),
+    )
+
+
+def _detectors(subject: Subject, settings: Leakage) -> tuple[list[Detector], dict[str, str]]:
+    """One for each model that can run, and the reason for each that cannot."""
+    counts = settings.traces_by_model(subject.options.profile)
     if not counts:
         raise subject.error(f"no leakage model runs in the profile {subject.options.profile}")
-    for traces in counts.values():
+    detectors: list[Detector] = []
+    skipped: dict[str, str] = {}
+    for name, own_traces in counts.items():
+        model, traces = load_model(name), subject.options.traces or own_traces
         if not _FEWEST_TRACES <= traces <= MAX_TRACES:
             raise subject.error(
                 f"a test takes {_FEWEST_TRACES} to {MAX_TRACES:,} traces, not {traces:,}"
             )
-    return on_best_engine(
-        subject,
-        min(counts.values()),
-        lambda engine: _Assessment(subject, settings, engine).run(counts),
-    )
+        if model.name in (*skipped, *(detector.name for detector in detectors)):
+            raise subject.error(f"two of the leakage models are named `{model.name}`")
+        key = subject.inputs.seed_for(f"noise/{model.name}")
+        try:
+            sampler = Sampler(model, subject.program, settings.noise, key, sample_bits(traces))
+        except ModelUnavailable as reason:
+            skipped[model.name] = str(reason)
+        else:
+            detectors.append(Detector(sampler, traces, settings, _MOST_FINDINGS[settings.expect]))
+    return detectors, skipped
 
 
 class _Assessment:
-    def __init__(self, subject: Subject, settings: Leakage, engine: Engine) -> None:
-        self.subject, self.settings, self.engine = subject, settings, engine
+    def __init__(self, subject: Subject, engine: Engine) -> None:
+        self.subject, self.engine = subject, engine
         self.declassified: list[Event] = []
         self.instructions = self.steps = 0
 
-    def run(self, counts: dict[str, int]) -> LeakageResult:
-        models = [(load_model(name), traces) for name, traces in counts.items()]
-        detectors = [FirstOrderDetector(*model, self.settings.threshold) for model in models]
-        by_model = [self._assess(detector) for detector in detectors]
-        outcomes = [outcome for each in by_model for outcome in each]
-        tests = [outcome.test for outcome in outcomes]
-        worst = max(tests, key=lambda test: test.max_t / test.threshold)
-        result = LeakageResult(
-            verdict="error",
-            expect=self.settings.expect,
-            traces=max(counts.values()),
-            order=self.settings.order,
-            models=[model.name for model, _ in models],
-            instructions=self.instructions,
-            max_t=worst.max_t,
-            threshold=worst.threshold,
-            detectable_effect=max(test.detectable_effect or 0 for test in tests),
-            tests=tests,
-            findings=_distinct([leak for outcome in outcomes for leak in outcome.leaks]),
-            findings_omitted=max(outcome.leaks_omitted for outcome in outcomes),
-            declassified=self.subject.declarations(self.declassified),
-            notes=[note for outcome in outcomes for note in outcome.notes],
-        )
+    def run(self, detectors: list[Detector], result: LeakageResult) -> LeakageResult:
+        by_model = {detector: self._assess(detector, result.expect) for detector in detectors}
+        outcomes = [outcome for each in by_model.values() for outcome in each]
+        result.traces = max(detector.traces for detector in detectors)
+        result.models = [detector.name for detector in detectors]
+        result.instructions = self.instructions
+        result.tests = [test for outcome in outcomes for test in outcome.tests]
+        worst = max(result.tests, key=lambda test: test.max_t / test.threshold)
+        result.max_t, result.threshold = worst.max_t, worst.threshold
+        result.detectable_effect = max(test.detectable_effect or 0 for test in result.tests)
+        result.findings = _distinct([leak for outcome in outcomes for leak in outcome.leaks])
+        result.findings_omitted = max(outcome.leaks_omitted for outcome in outcomes)
+        result.declassified = self.subject.declarations(self.declassified)
+        result.unpriced = {
+            detector.name: round(share, 4)
+            for detector, each in by_model.items()
+            if (share := each[0].unpriced_share) is not None
+        }
+        result.notes = [
+            *(
+                f"{name} could not price {share:.1%} of the instructions, and misses their data"
+                for name, share in result.unpriced.items()
+            ),
+            *(note for outcome in outcomes for note in outcome.notes),
+        ]
         quiet = [
-            f"{detector.traces:,} simulated traces under {detector.model.name}"
-            for detector, each in zip(detectors, by_model, strict=True)
+            f"{detector.traces:,} simulated traces under {detector.name}"
+            for detector, each in by_model.items()
             if not any(outcome.leaks for outcome in each)
         ]
         _conclude(result, quiet)
         return result
 
-    def _assess(self, detector: FirstOrderDetector) -> list[Outcome]:
-        prober, outcomes = ModelProber(detector.model), []
+    def _assess(self, detector: Detector, expect: str) -> list[Outcome]:
+        outcomes = []
         for fixed in self.subject.inputs.fixed_values():
-            outcomes.append(
-                self._test(detector, Experiment(self.subject, prober, fixed, self.engine))
-            )
-            if outcomes[-1].leaks and self.settings.expect == "leak":
+            outcomes.append(self._test(detector, fixed))
+            if outcomes[-1].leaks and expect == "leak":
                 break
         # A leak has already shown what the control would: that the test can see the secret.
         if not any(outcome.leaks for outcome in outcomes):
-            self._control(detector, prober, outcomes)
+            self._control(detector, outcomes)
         return outcomes
 
-    def _test(self, detector: FirstOrderDetector, experiment: Experiment) -> Outcome:
+    def _test(self, detector: Detector, fixed: str) -> Outcome:
+        experiment = Experiment(self.subject, detector.sampler.prober, fixed, self.engine)
         self.declassified += experiment.declassified
         self.instructions = max(self.instructions, experiment.instructions)
         self.steps = max(self.steps, experiment.steps)
-        outcome = detector.test(experiment, _MOST_FINDINGS[self.settings.expect])
+        outcome = detector.test(experiment)
         self.subject.check_secret_sources(experiment.table)
         return outcome
 
-    def _control(
-        self, detector: FirstOrderDetector, prober: ModelProber, outcomes: list[Outcome]
-    ) -> None:
-        for outcome in outcomes:
-            fixed = "seeded" if outcome.test.fixed == "random" else outcome.test.fixed
-            outcome.test.control_t = self._with_masks_off(detector, prober, fixed)
-            if outcome.test.control_t is not None:
-                return
+    def _control(self, detector: Detector, outcomes: list[Outcome]) -> None:
+        for test in (outcome.tests[0] for outcome in outcomes):
+            # A seeded word may have the average weight, which no model tells from a random one.
+            for fixed in ("zero", "seeded") if test.fixed == "random" else (test.fixed,):
+                test.control_t = self._with_masks_off(detector, fixed)
+                if test.control_t is not None:
+                    return
         raise self.subject.error(
-            f"with the masks off, {detector.model.name} still finds no leak in "
+            f"with the masks off, {detector.name} still finds no leak in "
             f"{detector.traces:,} traces, so this test cannot see the secret and a pass would "
             "mean nothing. Check that the routine reads its secret arguments inside the window, "
-            "that they are not declassified, and that the traces and threshold allow a finding"
+            "that they are not declassified, and that the traces, noise and threshold allow a "
+            "finding"
         )
 
-    def _with_masks_off(
-        self, detector: FirstOrderDetector, prober: ModelProber, fixed: str
-    ) -> float | None:
+    def _with_masks_off(self, detector: Detector, fixed: str) -> float | None:
+        experiment = partial(Experiment, self.subject, detector.sampler.prober, fixed, self.engine)
         # A loop that rejects zero would never end; it need not run to the full limit to show it.
         patience = min(self.subject.scenario.max_instructions, 8 * self.steps + 100_000)
         try:
-            experiment = Experiment(self.subject, prober, fixed, self.engine, "zero", patience)
-            return detector.control(experiment)
+            return detector.control(experiment("zero", patience))
         except Fault:
             pass
         try:
-            return detector.control(Experiment(self.subject, prober, fixed, self.engine, "frozen"))
+            return detector.control(experiment("frozen"))
         except Fault as fault:
             message = f"the control fails with masks of zero, and with frozen ones: {fault.message}"
             raise LeaklineError(message, file=fault.file, line=fault.line) from None
@@ -141,15 +177,19 @@ def _distinct(leaks: list[Leak]) -> list[Leak]:
     """What the tests of several fixed values all found is one finding, at its strongest."""
     best: dict[object, Leak] = {}
     for leak in leaks:
-        key = leak.model, leak.component, leak.address, *(p.address for p in leak.partners)
+        component = leak.component if leak.order == 1 else leak.order
+        key = leak.model, component, leak.address, *(place.address for place in leak.partners)
         if abs(leak.t) >= abs(best.get(key, leak).t):
             best[key] = leak
     return list(best.values())
 
 
 def _conclude(result: LeakageResult, quiet: list[str]) -> None:
-    order = ("first", "second", "third")[result.order - 1]
-    silence = f"no {order}-order leakage detected in {' or '.join(quiet)}"
+    silence = f"no {_ORDERS[result.order]} detected in {' or '.join(quiet)}"
+    if result.window:
+        silence += f", combining samples up to {result.window:,} instructions apart"
+    if result.noise:
+        silence += f", with noise of standard deviation {result.noise:g}"
     count = len(result.findings) + result.findings_omitted
     leaks = f"{count:,} leak{'s' * (count != 1)}, with |t| up to {result.max_t:,.1f}"
     if result.expect == "leak":
@@ -157,6 +197,12 @@ def _conclude(result: LeakageResult, quiet: list[str]) -> None:
         result.message = f"a leak was expected, but {silence}" if quiet else f"as expected, {leaks}"
     elif result.findings:
         result.verdict, result.message = "fail", leaks
+    elif result.compare == "random-random":
+        result.verdict, result.detectable_effect = "pass", None
+        result.message = (
+            f"no false alarm in {' or '.join(quiet)}; random against random checks the test, "
+            "and says nothing about leakage"
+        )
     else:
         result.verdict = "pass"
         effect = f"{result.detectable_effect} standard deviations"

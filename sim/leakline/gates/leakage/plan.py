@@ -1,0 +1,79 @@
+"""What a test of higher order will combine, and whether that fits this machine."""
+
+import bisect
+import os
+from functools import cached_property
+
+import numpy as np
+
+from leakline.gates.leakage.course import Course
+from leakline.gates.leakage.experiment import Experiment
+from leakline.stats.columns import Columns
+from leakline.stats.pools import POOL_SIZE, Indices, fingerprints
+from leakline.stats.products import Band
+from leakline.stats.sums import SampleSums
+
+MOST_MULTIPLICATIONS = 1e15  # in one test: about half a day of one core
+TUPLES = {2: "pairs", 3: "triples"}
+_BYTES_PER_SUM = 16  # for both classes
+
+
+def most_bytes() -> int:
+    return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // 2
+
+
+class Plan:
+    """From the first-order sums of `traces` traces, which tell the samples that vary."""
+
+    def __init__(
+        self, experiment: Experiment, sums: SampleSums, traces: int, window: int | None
+    ) -> None:
+        self._experiment, self._window = experiment, window
+        visits, nodes = sums.visits(), experiment.table.nodes()
+        totals = visits.sum(axis=1)
+        is_common = visits.min(axis=1) >= min(POOL_SIZE, traces // 2)
+        self._course = Course(experiment, paths_differ=bool(((totals % traces) != 0).any()))
+        self._ranks = np.flatnonzero(is_common[self._course.nodes])
+        chosen = self._course.nodes[self._ranks]
+        if window is None:  # without distances to measure, a node needs no place in the course
+            others = np.setdiff1d(np.flatnonzero(is_common), chosen)
+            others = others[np.argsort(fingerprints(nodes, others, with_visits=True))]
+            chosen = np.concatenate([chosen, others])
+        self.columns = Columns(sums, chosen)
+        sites = nodes["site"]
+        self.untested_sites = len(np.setdiff1d(sites[np.flatnonzero(totals)], sites[chosen]))
+
+    def band(self, order: int) -> Band:
+        return self._band(order, self._window)
+
+    def check_cost(self, order: int, traces: int) -> None:
+        band = self.band(order)
+        if _fits(band, traces):
+            return
+        windows = range(1, min(self._window or 1 << 30, len(self._course.nodes)))
+        widest = bisect.bisect(
+            windows, False, key=lambda w: not _fits(self._band(order, w), traces)
+        )
+        advice = f"`window = {widest}` in [leakage] would just fit" if widest else "No window fits"
+        raise self._experiment.subject.error(
+            f"order = {order} would test {band.tuples:,} {TUPLES[order]} of {len(self.columns):,} "
+            f"samples, with {band.sums * _BYTES_PER_SUM / 2**30:,.1f} GiB of sums and "
+            f"{band.sums * traces:.1e} multiplications; the limits are "
+            f"{most_bytes() / 2**30:,.1f} GiB and {MOST_MULTIPLICATIONS:.0e}. {advice}; "
+            "a shorter routine or fewer traces cost less"
+        )
+
+    def _band(self, order: int, window: int | None) -> Band:
+        if window is None:
+            return Band(order, np.full(len(self.columns), len(self.columns)))
+        ranks = self._column_ranks
+        return Band(order, np.searchsorted(ranks, self._course.reach(window)[ranks], side="right"))
+
+    @cached_property
+    def _column_ranks(self) -> Indices:
+        return self._ranks[self.columns.ranks[self.columns.ranks < len(self._ranks)]]
+
+
+def _fits(band: Band, traces: int) -> bool:
+    sums = band.sums
+    return sums * _BYTES_PER_SUM <= most_bytes() and sums * traces <= MOST_MULTIPLICATIONS

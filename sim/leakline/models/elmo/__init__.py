@@ -1,0 +1,1 @@
+"""ELMO, the University of Bristol's fitted power model, and its extension to Thumb-2."""

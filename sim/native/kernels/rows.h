@@ -1,0 +1,43 @@
+/* What the kernels share. */
+#ifndef LL_ROWS_H
+#define LL_ROWS_H
+#include "common/base.h"
+#include "kernels/kernels.h"
+
+/* Choosing a clone at load time needs glibc's indirect functions. */
+#if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__)
+#define VECTORISED __attribute__((target_clones("avx2", "default")))
+#else
+#define VECTORISED
+#endif
+
+INLINE uint32_t rows_of(const ll_node *table, uint32_t node) {
+    return table[node + 1].first_sample - table[node].first_sample;
+}
+
+/* Gives the offset of the new row's cells. */
+INLINE size_t add_row(ll_samples *samples, uint32_t node, uint32_t index) {
+    samples->nodes[samples->count] = node;
+    samples->indices[samples->count] = index;
+    return (size_t)samples->count++ * samples->width;
+}
+
+/* The output function of SplitMix64. */
+INLINE uint64_t scramble(uint64_t x) {
+    x = (x ^ x >> 30) * 0xbf58476d1ce4e5b9u;
+    x = (x ^ x >> 27) * 0x94d049bb133111ebu;
+    return x ^ x >> 31;
+}
+
+/* From the call stack, because a node's number depends on which thread met it first. */
+INLINE uint64_t sample_key(const ll_node *table, uint32_t node, uint32_t index, uint64_t key) {
+    for (key = scramble(key + index); node; node = table[node].parent)
+        key = scramble(key ^ ((uint64_t)table[node].visit << 32 | table[node].site));
+    return key;
+}
+
+INLINE uint64_t random_bits(uint64_t key, uint32_t trace) {
+    return scramble(key + trace * 0x9e3779b97f4a7c15u);
+}
+
+#endif

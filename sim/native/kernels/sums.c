@@ -1,0 +1,54 @@
+/* Samples in fixed point, added up or laid out for the tests of higher orders. */
+#include "kernels/rows.h"
+
+VECTORISED static void add_sums(const ll_samples *samples, const ll_node *table, uint64_t *sums) {
+    size_t width = samples->width;
+    for (uint32_t row = 0; row < samples->count; row++) {
+        size_t sample = table[samples->nodes[row]].first_sample + samples->indices[row];
+        const double *values = samples->values + row * width;
+        for (uint32_t first = 0; first < 2; first++) {
+            uint64_t total = 0, squares = 0;
+            for (size_t lane = first; lane < width; lane += 2) {
+                int64_t value = (int32_t)values[lane];
+                total += (uint64_t)value;
+                squares += (uint64_t)(value * value);
+            }
+            uint64_t *cell = sums + 4 * sample + 2 * ((samples->first_trace + first) & 1);
+            cell[0] += total;
+            cell[1] += squares;
+        }
+    }
+}
+
+void ll_add_sums(const ll_samples *samples, const ll_node *table, uint64_t *sums) {
+    add_sums(samples, table, sums);
+}
+
+void ll_gather(const ll_samples *samples, const ll_node *table, const ll_block *block) {
+    size_t width = samples->width, class_cells = (size_t)block->column_count * block->per_class;
+    int64_t limit = block->limit;
+    for (uint32_t row = 0; row < samples->count; row++) {
+        uint32_t node = samples->nodes[row], index = samples->indices[row];
+        uint32_t sample = table[node].first_sample + index;
+        int32_t column = sample < block->sample_count ? block->columns[sample] : -1;
+        if (column < 0)
+            continue;
+        const uint8_t *present = samples->present + row * width;
+        const double *values = samples->values + row * width;
+        int16_t *cells = block->cells + (size_t)column * block->per_class;
+        int64_t centre = block->centres[column], gain = block->gains[column];
+        bool shrinks = gain < (int64_t)1 << 32;
+        uint64_t key = shrinks ? sample_key(table, node, index, block->key) : 0;
+        for (uint32_t lane = 0; lane < width; lane++) {
+            if (!present[lane])
+                continue;
+            uint32_t trace = samples->first_trace + lane;
+            int64_t value = (int64_t)values[lane] - centre;
+            /* Rounded at random: plain rounding is not linear, and would mix a sample's shares. */
+            if (shrinks)
+                value = (value * gain + (int64_t)(random_bits(key, trace) >> 32)) >> 32;
+            value = value > limit ? limit : value < -limit ? -limit : value;
+            cells[(trace & 1) * class_cells + (trace - block->first_trace) / 2] = (int16_t)value;
+        }
+    }
+}
