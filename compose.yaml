@@ -10,6 +10,7 @@ x-leakline: &leakline
     network: ${LEAKLINE_BUILD_NETWORK:-default}
     args:
       BASE_IMAGE: ${LEAKLINE_BASE_IMAGE:-debian:bookworm-slim}
+      LEAKLINE_ELMO_DIR: ${LEAKLINE_ELMO_DIR:-}
   pull_policy: build # an image of older sources must not judge these
   user: ${LEAKLINE_USER:-10001:10001}
   init: true
@@ -24,6 +25,7 @@ services:
     network_mode: none
     volumes: &judging
       - .:/checkout:ro
+      - ${LEAKLINE_ELMO_DIR:-elmo}:/elmo:ro
       - cache:/cache
       - reports:/reports
 
@@ -48,6 +50,10 @@ services:
     profiles: [cluster]
     entrypoint: [dask, scheduler, --no-dashboard]
     command: []
+    healthcheck:
+      test: [CMD, python, -c, "import urllib.request as r; r.urlopen('http://127.0.0.1:8787/health')"]
+      interval: 3s
+      start_period: 2m
     networks: [cluster]
 
   worker:
@@ -55,11 +61,11 @@ services:
     profiles: [cluster]
     entrypoint: [dask, worker, "tcp://scheduler:8786", --no-dashboard]
     command: [--nthreads, "1"]
-    depends_on: [scheduler]
+    depends_on:
+      scheduler: {condition: service_healthy}
     deploy:
       replicas: ${LEAKLINE_WORKERS:-2}
     networks: [cluster]
-    volumes: [".:/checkout:ro"]
 
 networks:
   # Dask runs any code that it is sent, so nothing outside can reach it, nor it anything.
@@ -68,4 +74,5 @@ networks:
 
 volumes:
   cache:
+  elmo: # filled from the image
   reports:

@@ -24,17 +24,21 @@ RUN LEAKLINE_CACHE=/opt python -c 'from leakline.install import install_renode; 
 COPY LICENSE README.md ./
 COPY leakage-models leakage-models
 COPY sim sim
-# Anyone may write to the two volumes, so that the container can run under any user's id.
-RUN pip install . \
- && LEAKLINE_CACHE=/opt leakline setup --strict \
- && chmod --recursive a+rX . \
+RUN chmod --recursive a+rX . && pip install .
+
+# Any value says that ELMO's coefficients will be mounted at /elmo, and need not be downloaded.
+ARG LEAKLINE_ELMO_DIR=
+COPY docker/serve.py /opt/serve.py
+# Anyone may write to /cache and /reports, so that the container can run under any user's id.
+RUN LEAKLINE_CACHE=/opt leakline setup \
+ && mkdir --parents /opt/elmo /elmo \
+ && find /opt/elmo -type f -exec install --mode=644 {} /elmo ';' \
+ && chmod a+r /opt/serve.py \
  && install --directory --mode=777 /cache /reports \
  && ln --symbolic /opt/renode /cache/renode \
  && useradd --uid 10001 --no-create-home --home-dir /tmp leakline
-COPY docker/serve.py /opt/serve.py
-RUN chmod a+r /opt/serve.py
 
-ENV LEAKLINE_CACHE=/cache HOME=/tmp PYTHONUNBUFFERED=1
+ENV LEAKLINE_CACHE=/cache LEAKLINE_ELMO_DIR=/elmo HOME=/tmp PYTHONUNBUFFERED=1
 USER 10001:10001
 WORKDIR /checkout
 ENTRYPOINT ["leakline"]

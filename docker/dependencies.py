@@ -4,4 +4,4 @@ import tomllib
 from pathlib import Path
 
 project = tomllib.loads(Path("pyproject.toml").read_text(encoding="utf-8"))["project"]
-print(*project["dependencies"], *project["optional-dependencies"].get("cluster", []), sep="\n")
+print(*project["dependencies"], *project["optional-dependencies"]["cluster"], sep="\n")

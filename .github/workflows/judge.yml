@@ -102,6 +102,7 @@ jobs:
         continue-on-error: ${{ inputs.may-fail }}
         with:
           profile: ${{ inputs.profile }}
+          options: --strict
           requirements: ci/reference-requirements.txt
           shard: ${{ matrix.shard }}/${{ env.SHARDS }}
           artifact: shard-${{ matrix.shard }}-of-${{ inputs.artifact }}

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Installs the leakline that this file came with, and puts it on the PATH of the job's later steps.
 #
-#   --reports-only   without the Arm compiler and Renode
+#   --reports-only   without what `leakline setup` installs
 #   REQUIREMENTS     a pip requirements file to install beside it
 set -euo pipefail
 

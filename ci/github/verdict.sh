@@ -20,10 +20,6 @@ check() {
   if "${@:2}"; then passed+=("$1"); else failed+=("$1"); fi
 }
 
-show_report() {
-  leakline report "$report" --out "$parts" --annotate
-}
-
 compare() {
   local command=(leakline compare "$BASE" "$report" --markdown "$parts/compare.md")
   if [ "${ACCEPT_WEAKENING:-}" = true ]; then
@@ -35,8 +31,9 @@ compare() {
   fi
 }
 
-echo "## ⚠️ leakline: there is no readable report" >"$parts/summary.md"
-check "$parts/summary.md" show_report
+mkdir -p "$report"
+echo "## ⚠️ leakline: there is no readable report" >"$report/summary.md"
+check "$report/summary.md" leakline report "$report" --out "$report" --annotate
 if [ -n "${BASE:-}" ]; then
   check "$parts/compare.md" compare
 fi

@@ -7,6 +7,8 @@ from pathlib import Path
 
 import pytest
 
+from leakline.models.elmo import files as elmo
+
 ROOT = Path(__file__).resolve().parents[2]
 KEPT = ("scenarios/gadgets/pair.toml", "scenarios/gadgets/reference.py")
 KERNEL = "core/src/masking/pair_m4.S"
@@ -16,6 +18,11 @@ BUDGETED = "scenarios/gadgets/budgeted.toml"
 slow = pytest.mark.skipif(
     not os.environ.get("LEAKLINE_TEST_DOCKER"), reason="slow: `make test-docker` runs it"
 )
+
+
+def elmo_folder():
+    """Named to every `leakline setup` in these tests, so that none of them downloads it again."""
+    return elmo.folder().resolve()
 
 
 def git(directory, *arguments):

@@ -1,11 +1,15 @@
 """Docker without a registry: a stand-in for Debian's image, made with debootstrap."""
 
+import json
 import os
 import shutil
+import socket
 import ssl
 import subprocess
 import tempfile
 from pathlib import Path
+
+from support.checkouts import elmo_folder
 
 STAND_IN = "leakline-stand-in:bookworm"
 _BUNDLE = "/usr/local/share/host-certificates.crt"
@@ -38,3 +42,35 @@ def _make_stand_in():
         settings = [f"--change=ENV {name}={_BUNDLE}" for name in ("PIP_CERT", "SSL_CERT_FILE")]
         settings.append("--change=ENV PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin")
         subprocess.run(["docker", "import", *settings, archive, STAND_IN], check=True)
+
+
+class Compose:
+    """Compose in one checkout, as a project of its own."""
+
+    def __init__(self, checkout, program, project):
+        self.checkout, self.command = checkout, [program, "--project-name", project]
+        with socket.create_server(("127.0.0.1", 0)) as unused:
+            self.port = unused.getsockname()[1]
+        self.environment = os.environ | {
+            "LEAKLINE_BASE_IMAGE": base_image(),
+            "LEAKLINE_BUILD_NETWORK": os.environ.get("LEAKLINE_BUILD_NETWORK", "host"),
+            "LEAKLINE_ELMO_DIR": str(elmo_folder()),
+            "LEAKLINE_PORT": str(self.port),
+        }
+
+    def __call__(self, *arguments, **variables):
+        done = subprocess.run(
+            [*self.command, *arguments],
+            cwd=self.checkout,
+            env=self.environment | variables,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+        )
+        print(done.stdout, done.stderr)
+        return done
+
+    def inspect(self, service):
+        """What Docker knows of each of the service's containers."""
+        identities = self("ps", "--all", "--quiet", service).stdout.split()
+        return json.loads(subprocess.check_output(["docker", "inspect", *identities]))
