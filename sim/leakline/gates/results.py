@@ -36,6 +36,7 @@ class Leak(Finding):
     order: int = 1
     earlier: Place | None = None  # the instruction whose value it collided with
     partners: list[Place] = []  # the other instructions of a higher-order finding
+    partner_components: list[str] = []
 
 
 class Declaration(Place):
@@ -143,6 +144,7 @@ class Snr(Record):
 
     traces: int
     samples: int
+    elements: int
     peak: Estimate  # of the most exposed element, at its best sample
     integrated: Estimate  # summed over the samples, and averaged over the elements
     curve: list[tuple[int, float]] = []  # (sample, SNR of the most exposed element), thinned

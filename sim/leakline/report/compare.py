@@ -75,7 +75,7 @@ def _findings_gone(old: ScenarioReport, new: ScenarioReport) -> Iterator[Row]:
     still_judged = {
         gate: getattr(old.gates, gate)
         for gate, result in new.gates.items()
-        if getattr(result, "expect", "clean") == "clean"
+        if getattr(result, "expect", "clean") in ("clean", "failure")
     }
     return _findings_only_in(old.model_copy(update={"gates": Gates(**still_judged)}), new)
 

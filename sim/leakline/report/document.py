@@ -21,10 +21,12 @@ from pydantic import (
 from leakline import __version__
 from leakline.errors import LeaklineError
 from leakline.gates.results import (
+    AttackResult,
     CorrectnessResult,
     CyclesResult,
     Finding,
     GateResult,
+    HidingResult,
     LeakageResult,
     Record,
     TimingResult,
@@ -43,6 +45,8 @@ class Gates(Record):
     cycles: CyclesResult | None = None
     timing: TimingResult | None = None
     leakage: LeakageResult | None = None
+    hiding: HidingResult | None = None
+    attack: AttackResult | None = None
 
     def items(self) -> list[tuple[str, GateResult]]:
         return [(name, result) for name, result in self if result is not None]
@@ -146,6 +150,11 @@ class Report(Record):
 
     def counts(self) -> Counter[Verdict]:
         return Counter(scenario.verdict for scenario in self.scenarios)
+
+    def gate_columns(self) -> list[str]:
+        """For a table of all scenarios. Most projects have neither of the last two gates."""
+        ran = {gate for scenario in self.scenarios for gate, _ in scenario.gates.items()}
+        return [gate for gate in GATE_NAMES if gate in ran or gate not in ("hiding", "attack")]
 
     def worst_first(self) -> list[ScenarioReport]:
         return sorted(self.scenarios, key=lambda scenario: WORST_FIRST.index(scenario.verdict))

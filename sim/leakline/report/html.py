@@ -12,7 +12,7 @@ from markupsafe import Markup, escape
 
 from leakline.gates.results import Finding, GateResult, Leak, Place, Verdict
 from leakline.report import plots, text, wording
-from leakline.report.document import GATE_NAMES, WORST_FIRST, Report, ScenarioReport, findings_of
+from leakline.report.document import WORST_FIRST, Report, ScenarioReport, findings_of
 
 TEMPLATES = Path(__file__).with_name("templates")
 SCENARIOS_SIZE = 17_000_000  # leaves room for the table within 20 MB
@@ -211,7 +211,6 @@ def _environment() -> jinja2.Environment:
         t=wording.t_value,
     )
     environment.globals.update(
-        GATE_NAMES=GATE_NAMES,
         WORST_FIRST=WORST_FIRST,
         findings_of=findings_of,
         folder_of=folder_of,

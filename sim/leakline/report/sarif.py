@@ -36,6 +36,14 @@ _RULES = {
         "Simulated power consumption depends on a secret",
         "Keep the shares of one value from meeting in a register, on a bus or in memory.",
     ),
+    "hiding": (
+        "A shuffle or a mask hides a value less well than the scenario requires",
+        "Draw every order and mask afresh, and check that it reaches the code that it protects.",
+    ),
+    "attack": (
+        "An attack on simulated traces did not end as the scenario expects",
+        "See the attack's plots in report.html for where in the routine it finds the secret.",
+    ),
 }
 
 

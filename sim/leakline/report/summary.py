@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from leakline.gates.results import Finding, GateResult, Verdict
 from leakline.report import wording
-from leakline.report.document import GATE_NAMES, Report, ScenarioReport
+from leakline.report.document import Report, ScenarioReport
 from leakline.report.text import (
     counted,
     fitting,
@@ -80,10 +80,11 @@ def _finding(finding: Finding) -> str:
 
 
 def _scenario_table(report: Report, size: int) -> str:
-    header = ["", "Scenario", *(gate.capitalize() for gate in GATE_NAMES)]
+    gates = report.gate_columns()
+    header = ["", "Scenario", *(gate.capitalize() for gate in gates)]
     rows = [
         [MARKS[scenario.verdict], markdown(scenario.name, 80)]
-        + [_cell(scenario, gate) for gate in GATE_NAMES]
+        + [_cell(scenario, gate) for gate in gates]
         for scenario in report.worst_first()
     ]
     body = table(header, rows, size)

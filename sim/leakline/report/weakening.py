@@ -5,7 +5,13 @@ import math
 from collections.abc import Iterator
 from typing import Any, get_args
 
-from leakline.gates.results import Declaration, GateResult, LeakageResult
+from leakline.gates.results import (
+    AttackResult,
+    Declaration,
+    GateResult,
+    HidingResult,
+    LeakageResult,
+)
 from leakline.report.document import GATE_NAMES, Described, LeftOut, Report, ScenarioReport
 from leakline.report.text import clipped
 from leakline.report.wording import skips, where
@@ -33,9 +39,11 @@ _HARMLESS = {
     "max_instructions",
 }
 _ARGUMENT_HARMLESS = {"by", "bytes", "layout", "struct", "variable", "offset"}
+_LEAKIER_BASELINE = 1.25
 _MODEL_KEYS = {"models", "traces", "nightly_traces"}
 _STRICTEST = [
     ("expect", "clean"),
+    ("expect", "failure"),
     ("compare", "fixed-random"),
     ("compare", True),
     ("role", "secret"),
@@ -99,13 +107,48 @@ def _gate(gate: str, before: Settings | None, after: Settings | None) -> Iterato
     if after is None:
         yield f"the {gate} gate was removed"
         return
+    judged: set[str] = set()
     if gate == "leakage":
         yield from _models(before, after)
+        judged = _MODEL_KEYS
+    elif gate == "hiding":
+        yield from _factors(before, after)
+        judged = {"factor", "traces", "nightly_traces"}
+    elif gate == "attack":
+        yield from _effort(before, after)
+        judged = {"traces", "trials", "noise"}
     for key in {**before, **after}:
         old, new = before.get(key), after.get(key)
         unchanged = old == new or _added_by_upgrade(key, before, new)
-        if not (unchanged or (key, new) in _STRICTEST or key in _MODEL_KEYS):
+        if not (unchanged or (key, new) in _STRICTEST or key in judged):
             yield from _value(f"{gate}.{key}", old, new)
+
+
+def _factors(before: Settings, after: Settings) -> Iterator[str]:
+    """A factor is one number for all values, or a table by name."""
+    old, new = before["factor"], after["factor"]
+    tables = [factor for factor in (old, new) if isinstance(factor, dict)]
+    for name in tables[0] if tables else [None]:
+        was, now = (each.get(name) if isinstance(each, dict) else each for each in (old, new))
+        if now is None or now < was:
+            subject = f"hiding.factor of {name}" if name else "hiding.factor"
+            yield f"{subject} fell from {_spelled(was)} to {_spelled(now)}"
+    (usual, nightly), (new_usual, new_nightly) = _traces({}, before), _traces({}, after)
+    if new_usual < usual:
+        yield f"hiding.traces fell from {usual:,} to {new_usual:,}"
+    elif new_nightly < nightly:
+        yield f"hiding.nightly_traces fell from {nightly:,} to {new_nightly:,}"
+
+
+def _effort(before: Settings, after: Settings) -> Iterator[str]:
+    """An attack that must fail asks less when it is weaker; one that must succeed, when stronger."""
+    must_fail = before["expect"] == "failure"
+    for key in ("traces", "trials", "noise"):
+        old, new = (min(each[key]) if key == "noise" else each[key] for each in (before, after))
+        is_stronger = new < old if key == "noise" else new > old
+        if new != old and is_stronger != must_fail:
+            verb = "rose" if new > old else "fell"
+            yield f"attack.{key} {verb} from {_spelled(old)} to {_spelled(new)}"
 
 
 def _models(before: Settings, after: Settings) -> Iterator[str]:
@@ -210,6 +253,12 @@ def _outcome(old: ScenarioReport, new: Described, known: list[str]) -> Iterator[
 def _result(gate: str, before: GateResult, after: GateResult, known: list[str]) -> Iterator[str]:
     if after.verdict == "skipped":
         yield f"the {gate} gate was skipped: {skips(after)[0]}"
+    elif isinstance(before, HidingResult) and isinstance(after, HidingResult):
+        yield from _hidden_values(before, after)
+    elif isinstance(before, AttackResult) and isinstance(after, AttackResult):
+        fewer = after.traces < before.traces and after.expect == "failure"
+        if fewer and not any(change.startswith("attack.traces") for change in known):
+            yield f"the attack's traces fell from {before.traces:,} to {after.traces:,}"
     elif isinstance(before, LeakageResult) and isinstance(after, LeakageResult):
         for model, reason in after.skipped_models.items():
             if model in before.models and model not in before.skipped_models:
@@ -218,6 +267,27 @@ def _result(gate: str, before: GateResult, after: GateResult, known: list[str]) 
         fewer = after.traces < before.traces and after.verdict == "pass" and after.expect == "clean"
         if fewer and not any("traces fell" in change for change in known):
             yield f"the traces that were run fell from {before.traces:,} to {after.traces:,}"
+
+
+def _hidden_values(before: HidingResult, after: HidingResult) -> Iterator[str]:
+    """These come from the scenario's Python and from the baseline's code, not from its keys."""
+    now = {value.name: value for value in after.values}
+    for old in before.values:
+        new = now.get(old.name)
+        if new is None:
+            yield f"the hiding gate no longer judges the value {old.name}"
+        elif old.baseline_snr and new.baseline_snr:
+            was, is_now = old.baseline_snr, new.baseline_snr
+            if is_now.elements < was.elements:
+                yield f"the elements of {old.name} fell from {was.elements} to {is_now.elements}"
+            low, high = (
+                snr.peak if after.measure == "peak" else snr.integrated for snr in (was, is_now)
+            )
+            if high.low > _LEAKIER_BASELINE * low.high:
+                yield (
+                    f"the baseline's SNR for {old.name} rose from {low.value:.3g} to "
+                    f"{high.value:.3g}, so the same factor asks less"
+                )
 
 
 def _new_declarations(

@@ -4,10 +4,12 @@ from collections import Counter
 from collections.abc import Iterator
 
 from leakline.gates.results import (
+    AttackResult,
     CyclesResult,
     Declaration,
     Finding,
     GateResult,
+    HidingResult,
     Leak,
     LeakageResult,
     Place,
@@ -92,6 +94,14 @@ def caveats(result: GateResult) -> list[str]:
         notes.append(f"ran in {result.engine}: {result.engine_reason}")
     if isinstance(result, LeakageResult) and result.verdict != "skipped":
         notes += skips(result) + result.notes
+    if isinstance(result, HidingResult) and result.choices:
+        worst = result.choices[0]
+        notes.append(
+            f"one trace reveals {worst.revealed_bits:.1f} of the {worst.bits:.1f} bits of a random "
+            f"choice at {where(worst)}"
+        )
+    if isinstance(result, HidingResult | AttackResult):
+        notes += result.notes
     return notes
 
 
@@ -184,8 +194,27 @@ def key_figures(result: GateResult) -> str:
         order = f", order {result.order}" if result.order > 1 else ""
         test = f"{result.traces:,} traces, {' '.join(result.models)}{order}"
         return f"{prefix}t {t_value(result.max_t)}{limit}, {test}"
+    if isinstance(result, HidingResult) and result.values:
+        value = min(result.values, key=lambda value: value.least_factor / value.required)
+        if value.verdict == "fail":
+            return f"factor {ratio(value.factor or 0)} < {value.required:g}"
+        return f"factor {ratio(value.least_factor)} ≥ {value.required:g}"
+    if isinstance(result, AttackResult):
+        return _attack_figures(result)
     findings = findings_of(result)
     return counted(len(findings), "finding") if findings else ""
+
+
+def _attack_figures(result: AttackResult) -> str:
+    if noises := [rate.noise for rate in result.rates if rate.recovered]:
+        return f"succeeds at noise {max(noises):g}"
+    if result.disclosure and result.disclosure.disclosed_at:
+        return f"succeeds from {result.disclosure.disclosed_at:,} traces"
+    return f"fails on {counted(1 if result.rates else result.traces, 'trace')}"
+
+
+def ratio(number: float) -> str:
+    return f"{number:,.0f}" if abs(number) >= 100 else f"{number:.3g}"
 
 
 def t_value(t: float) -> str:

@@ -12,20 +12,19 @@ from pathlib import Path
 
 import leakline
 from leakline.errors import LeaklineError
+from leakline.firmware.build import build_firmware
 from leakline.firmware.elf import Firmware
 from leakline.gates.context import Options
+from leakline.models.model import model_file
 from leakline.runner.settings import plain, settings_of
 from leakline.scenario.reference import files_of
 from leakline.scenario.schema import Scenario
+from leakline.scenario.usercode import UserFunction
 
 # Keys that a gate never reads. Any other key, and any added later, is part of its cache key.
 _LABELS = {"description", "profile"}
-_UNREAD_KEYS = {
-    "correctness": {"cycles", "leakage"},
-    "cycles": {"correctness", "leakage"},
-    "timing": {"correctness", "cycles", "leakage"},
-    "leakage": {"correctness", "cycles"},
-}
+_TABLES = {"correctness", "cycles", "leakage", "hiding", "attack"}  # each is read by its gate alone
+_GATES_WITH_TRACES = {"leakage", "hiding", "attack"}
 UNREAD_OPTIONS = {"jobs", "scheduler"}
 
 
@@ -35,11 +34,14 @@ def digest(value: object) -> str:
 
 def model_digests(scenario: Scenario) -> dict[str, str]:
     """By model. One whose files cannot be found has none: its gate will say why."""
+    digests = {}
+    for table in filter(None, [scenario.hiding, scenario.attack]):
+        with contextlib.suppress(LeaklineError, OSError):
+            digests[str(plain(table.model))] = digest(_contents([model_file(table.model)]))
     if scenario.leakage is None:
-        return {}
+        return digests
     from leakline.gates.leakage import model_files
 
-    digests = {}
     for choice in scenario.leakage.choices:
         alone = scenario.leakage.model_copy(update={"choices": (choice,)})
         with contextlib.suppress(LeaklineError, OSError):
@@ -54,27 +56,43 @@ def subject_digest(scenario: Scenario, firmware: Firmware) -> str:
         [
             firmware.digest,
             settings_of(scenario),
-            _contents(files_of(scenario)),
+            _contents(_python_files(scenario)),
+            _baseline_digest(scenario),
         ]
     )
+
+
+def _python_files(scenario: Scenario) -> list[Path]:
+    targets = [table.values for table in (scenario.hiding, scenario.attack) if table]
+    functions = [UserFunction(target, "values function") for target in filter(None, targets)]
+    return sorted({*files_of(scenario), *(file for each in functions for file in each.files)})
+
+
+def _baseline_digest(scenario: Scenario) -> str | None:
+    """The hiding gate runs its baseline too, though none of the baseline's own gates."""
+    if scenario.hiding is None:
+        return None
+    from leakline.gates.hiding import baseline_of
+
+    baseline = baseline_of(scenario, scenario.hiding).model_copy(update=dict.fromkeys(_TABLES))
+    return digest([baseline.name, subject_digest(baseline, build_firmware(baseline))])
 
 
 def result_key(
     gate: str, scenario: Scenario, firmware: Firmware, options: Options, tools: object
 ) -> str:
-    unread = _LABELS | _UNREAD_KEYS.get(gate, set())
-    unread_options = UNREAD_OPTIONS | ({"traces"} if "leakage" in unread else set())
-    if "correctness" in unread:
-        scenario = scenario.model_copy(update={"correctness": None})
+    unread_options = UNREAD_OPTIONS | (set() if gate in _GATES_WITH_TRACES else {"traces"})
+    scenario = scenario.model_copy(update=dict.fromkeys(_TABLES - {gate}))
     return digest(
         {
             "gate": gate,
             "name": scenario.name,  # seeds the inputs
-            "settings": {k: v for k, v in settings_of(scenario).items() if k not in unread},
+            "settings": {k: v for k, v in settings_of(scenario).items() if k not in _LABELS},
             "image and board": firmware.digest,
             "source names": _contents([firmware.path]),
-            "references": _contents(files_of(scenario)),
-            "models": None if "leakage" in unread else model_digests(scenario),
+            "references": _contents(_python_files(scenario)),
+            "models": model_digests(scenario),
+            "baseline": _baseline_digest(scenario),
             "options": {k: v for k, v in asdict(options).items() if k not in unread_options},
             "directory": Path.cwd(),  # findings name files relative to it
             "tools": [tools, os.environ.get("LEAKLINE_VECTORS")],

@@ -15,9 +15,11 @@ from leakline.errors import LeaklineError
 from leakline.firmware.elf import Firmware
 from leakline.gates.context import Options, Progress, Subject
 from leakline.gates.results import (
+    AttackResult,
     CorrectnessResult,
     CyclesResult,
     GateResult,
+    HidingResult,
     LeakageResult,
     TimingResult,
 )
@@ -38,6 +40,8 @@ RESULT_TYPES: dict[str, type[GateResult]] = {
     "correctness": CorrectnessResult,
     "timing": TimingResult,
     "leakage": LeakageResult,
+    "hiding": HidingResult,
+    "attack": AttackResult,
     "cycles": CyclesResult,
 }
 

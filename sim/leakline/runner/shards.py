@@ -10,7 +10,9 @@ from leakline.scenario.schema import Profile, Scenario
 # Rough rates on one core. Only their ratios matter.
 OVERHEAD_SECONDS = 0.5
 LEAKAGE_INSTRUCTIONS_PER_SECOND = 300e6
+SUMMED_INSTRUCTIONS_PER_SECOND = 40e6
 SINGLE_RUN_INSTRUCTIONS_PER_SECOND = 1e6
+PROPAGATION_SECONDS = 0.5
 INSTRUCTIONS_PER_ARGUMENT_BYTE = 20
 
 
@@ -39,6 +41,14 @@ def estimate_seconds(
         tests = 1 if given else 2
         partners = 1 if leakage.order == 1 else min(instructions, leakage.window or 500)
         seconds += tests * total * instructions * partners / LEAKAGE_INSTRUCTIONS_PER_SECOND
+    if "hiding" in gates and (hiding := scenario.hiding):
+        seconds += (
+            (traces or hiding.traces_in(profile)) * instructions / SUMMED_INSTRUCTIONS_PER_SECOND
+        )
+    if "attack" in gates and (attack := scenario.attack):
+        seconds += attack.traces * instructions / SUMMED_INSTRUCTIONS_PER_SECOND
+        if attack.method == "single-trace":
+            seconds += attack.trials * len(attack.noise) * PROPAGATION_SECONDS
     return seconds
 
 

@@ -19,6 +19,7 @@ from leakline.scenario.fields import (
     Table,
 )
 
+FEWEST_TRACES = 64
 MOST_GUESSES = 4096
 _ELEMENT = re.compile(r"([^\[\]]+)((?:\[[0-9]{1,9}\])*)")
 _IN_FILE = re.compile(r"(.+?\.toml)(?::(.+))?", re.IGNORECASE)
@@ -26,7 +27,7 @@ _IN_FILE = re.compile(r"(.+?\.toml)(?::(.+))?", re.IGNORECASE)
 
 class Element(NamedTuple):
     argument: str
-    index: tuple[int, ...]
+    indices: tuple[int, ...]
 
 
 def split_element(text: str) -> Element:
@@ -56,7 +57,7 @@ def _baseline(text: str, info: ValidationInfo) -> str:
     return f"{absolute}:{name}" if name else str(absolute)
 
 
-Traces = Annotated[int, Field(ge=64, le=limits.TRACES), NOT_BOOLEAN]
+Traces = Annotated[int, Field(ge=FEWEST_TRACES, le=limits.TRACES), NOT_BOOLEAN]
 Noise = Annotated[float, Field(ge=0.01, le=1000), NOT_BOOLEAN]  # a standard deviation
 Factor = Annotated[float, Field(gt=1), NOT_BOOLEAN]
 KeyElement = Annotated[str, AfterValidator(_element)]
@@ -74,6 +75,9 @@ class Hiding(Table):
     align: Annotated[Alignment, ANY_CASE] = "cycle"
     traces: Traces = 10_000
     nightly_traces: Traces | None = None  # ten times `traces` unless given
+
+    def traces_in(self, profile: str) -> int:
+        return (self.nightly_traces or 10 * self.traces) if profile == "nightly" else self.traces
 
     @model_validator(mode="after")
     def _key_is_for_disclosure(self) -> Self:

@@ -1,0 +1,118 @@
+"""An attack, its control, and the verdict that follows from what was expected of it."""
+
+from dataclasses import replace
+
+from leakline.gates.attack import single_trace
+from leakline.gates.attack.single_trace import SingleTraceAttack
+from leakline.gates.context import Subject
+from leakline.gates.evaluation.bench import Bench, traces_to_run, with_randomness_off
+from leakline.gates.evaluation.disclosure import Attacker, Plan
+from leakline.gates.results import AttackResult, Disclosure, Finding
+from leakline.models.model import load_model
+from leakline.scenario.schema import Attack
+
+_TITLES = {"correlation": "correlation analysis", "dpa": "single-bit DPA"}
+_UNADAPTED = "an attack that is adapted to a countermeasure may do better"
+
+
+def judge(subject: Subject) -> AttackResult:
+    settings = subject.scenario.attack
+    if settings is None:
+        raise subject.error("there is no [attack] table")
+    result = AttackResult(
+        verdict="error",
+        method=settings.method,
+        expect=settings.expect,
+        noise=sorted(set(settings.noise)),
+    )
+    attack = _single_trace if settings.method == "single-trace" else _many_traces
+    succeeded, outcome = attack(subject, settings, result)
+    if succeeded == (settings.expect == "success"):
+        result.verdict = "pass"
+        result.message = f"as expected, {outcome}" if succeeded else outcome
+    else:
+        result.verdict = "fail"
+        result.message = outcome if succeeded else f"success was expected, but {outcome}"
+        place = subject.place(subject.firmware.code_address(subject.scenario.function))
+        result.findings = [
+            Finding(**place.model_dump(exclude={"instruction"}), message=result.message)
+        ]
+    return result
+
+
+def _many_traces(subject: Subject, settings: Attack, result: AttackResult) -> tuple[bool, str]:
+    traces = traces_to_run(subject, settings.traces)
+    plan = Plan(
+        str(settings.values),
+        settings.key,
+        settings.model,
+        settings.align,
+        settings.noise[0],
+        traces,
+    )
+    plan = replace(plan, single_bit=settings.method == "dpa")
+    attacker = Attacker(Bench(subject), plan)
+    result.value, found = _best(attacker.run())
+    result.disclosure, result.traces, result.engine = found, traces, attacker.scope.engine
+    result.model, result.align = load_model(settings.model).name, settings.align
+
+    title = _TITLES[settings.method]
+    target = settings.key or f"`{result.value}`"
+    conditions = f"simulated traces under {result.model} with noise {plan.noise:g}"
+    if found.disclosed_at:
+        return True, f"{title} finds {target} from {found.disclosed_at:,} {conditions}"
+    if settings.expect == "failure":
+        controls = with_randomness_off(subject, lambda bench: _best(Attacker(bench, plan).run())[1])
+        result.control_disclosed_at = next(
+            (c.disclosed_at for c in controls if c.disclosed_at), None
+        )
+        if not result.control_disclosed_at:
+            raise _blind(subject, title, "that `values` gives a number that the code holds")
+    if found.rivals and found.rivals[-1][1] > found.threshold:
+        result.notes.append("a wrong guess stands out, so a better prediction may find the key")
+    rank = f"; it ranks {found.rank:,} of {found.guesses:,}" if settings.key else ""
+    return False, f"{title} does not find {target} in {traces:,} {conditions}{rank}"
+
+
+def _best(attacks: dict[str, Disclosure]) -> tuple[str, Disclosure]:
+    def effort(name: str) -> tuple[float, ...]:
+        attack = attacks[name]
+        return attack.disclosed_at or attack.traces + 1, attack.rank, -attack.t
+
+    name = min(attacks, key=effort)
+    return name, attacks[name]
+
+
+def _single_trace(subject: Subject, settings: Attack, result: AttackResult) -> tuple[bool, str]:
+    key, trials, lowest = str(settings.key), settings.trials, result.noise[0]
+    attack = SingleTraceAttack(Bench(subject), key, settings.traces)
+    result.rates = [attack.success(noise, trials) for noise in result.noise]
+    result.model, result.align = single_trace.MODEL, "instruction"
+    result.traces, result.value, result.engine = settings.traces, key, attack.scope.engine
+    result.notes.append(_UNADAPTED)
+    if won := [rate for rate in result.rates if rate.recovered]:
+        return True, (
+            f"one simulated trace gives all of `{key}` in {won[-1].recovered} of {trials} trials "
+            f"at noise {won[-1].noise:g}"
+        )
+
+    def recovers(bench: Bench) -> bool:
+        control = SingleTraceAttack(bench, key, settings.traces)
+        return control.success(lowest, trials, enough=1).recovered > 0
+
+    if settings.expect == "failure":
+        if not any(with_randomness_off(subject, recovers)):
+            raise _blind(subject, "the single-trace attack", "that this is ML-KEM's forward NTT")
+        result.control_disclosed_at = 1
+    best = max(rate.coefficients for rate in result.rates)
+    return False, (
+        f"one simulated trace gives all of `{key}` in none of {trials} trials at noise {lowest:g} "
+        f"or more; up to {best:.0%} of its coefficients come out right"
+    )
+
+
+def _blind(subject: Subject, attack: str, check: str) -> Exception:
+    return subject.error(
+        f"{attack} fails with the routine's randomness off too, so a pass would mean nothing. "
+        f"Check {check}, and that the traces and the noise allow a success"
+    )

@@ -1,0 +1,101 @@
+"""One scenario under one way of recording, with its randomness on or off."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from typing import Any, Literal, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from leakline.engines.faults import Fault
+from leakline.engines.machine import Masks
+from leakline.errors import LeaklineError
+from leakline.gates.context import Subject
+from leakline.gates.evaluation.realigned import Realigned
+from leakline.gates.oscilloscope import Oscilloscope, Stimulus, attack_stimulus, gaussian
+from leakline.models.model import load_model
+from leakline.models.prober import ModelProber
+from leakline.scenario import limits
+from leakline.scenario.evaluation import FEWEST_TRACES, Alignment
+from leakline.scenario.streams import Rows
+
+Outcome = TypeVar("Outcome")
+Scope = Oscilloscope | Realigned
+
+_SUMS_BYTES = 2048 * limits.MIB
+_CURVE_POINTS = 720
+
+
+@dataclass(frozen=True)
+class Bench:
+    subject: Subject
+    role: Literal["", "baseline", "randomness off"] = ""
+    masks: Masks = "fresh"
+
+    def stimulus(self, *, one_key: bool) -> Stimulus:
+        stimulus = attack_stimulus(self.subject, one_key=one_key, masks=self.masks)
+        if self.masks != "zero":
+            return stimulus
+        # A loop that rejects zero would never end; it need not run to the full limit to show it.
+        limit = min(stimulus.conditions.limit, 8 * self.subject.typical_steps + 100_000)
+        return replace(stimulus, conditions=replace(stimulus.conditions, limit=limit))
+
+    def prober(self, model_name: str) -> ModelProber:
+        model = load_model(model_name)
+        if not model.components:
+            raise self.subject.error(f"the model {model.name} has no components to sum")
+        return ModelProber(model)
+
+    def scope(self, model_name: str, align: Alignment, *, one_key: bool) -> Scope:
+        """Its traces have no noise yet."""
+        kind = Oscilloscope if align == "cycle" else Realigned
+        return kind(self.subject, self.prober(model_name), self.stimulus(one_key=one_key))
+
+    def noise(self, first: int, count: int, samples: int, deviation: float) -> NDArray[np.float32]:
+        return gaussian(
+            Rows(self.subject.inputs.seed_for("noise"), first, count), samples, deviation
+        )
+
+    def progress(self, task: str, done: int, total: int) -> None:
+        self.subject.progress(f"{task}, {self.role}" if self.role else task, done, total)
+
+    def check_room(self, rows: int, samples: int, what: str) -> None:
+        if 8 * rows * samples > _SUMS_BYTES:
+            raise self.subject.error(
+                f"{rows:,} {what} over {samples:,} samples need more than "
+                f"{_SUMS_BYTES // limits.MIB:,} MiB; use fewer, or give the scenario a `window`"
+            )
+
+
+def with_randomness_off(subject: Subject, run: Callable[[Bench], Outcome]) -> Iterator[Outcome]:
+    """With all random words zero, which undoes masks; then frozen, which fixes an order."""
+    try:
+        outcome = run(Bench(subject, "randomness off", "zero"))
+    except Fault:
+        pass
+    else:
+        yield outcome
+    try:
+        yield run(Bench(subject, "randomness off", "frozen"))
+    except Fault as fault:
+        message = f"the control fails with frozen randomness: {fault.message}"
+        raise LeaklineError(message, file=fault.file, line=fault.line) from None
+
+
+def traces_to_run(subject: Subject, written: int) -> int:
+    traces = subject.options.traces or written
+    if traces < FEWEST_TRACES:
+        raise subject.error(f"this gate takes at least {FEWEST_TRACES} traces, not {traces}")
+    return traces
+
+
+def rounded(number: float) -> float:
+    return float(f"{number:.4g}")
+
+
+def peaks(curve: NDArray[Any]) -> list[tuple[int, float]]:
+    """For a plot: the point of greatest magnitude in each stretch."""
+    step = -(-len(curve) // _CURVE_POINTS)
+    stretches = np.pad(abs(curve), (0, -len(curve) % step)).reshape(-1, step)
+    places = stretches.argmax(axis=1) + np.arange(0, len(curve), step)
+    return [(int(place), float(f"{curve[place]:.3g}")) for place in places]

@@ -1,0 +1,152 @@
+"""An oscilloscope's traces after perfect realignment: each visit of an instruction has its place.
+
+A delay, such as a rejected draw, then hides nothing. An instruction gives one sample, or one for
+each word of a multiple transfer, with the components of the model summed.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from leakline.engines.lanes import lane_count
+from leakline.engines.log import ABSENT, Chunk, Listener
+from leakline.engines.probes import Prober
+from leakline.engines.simulator import Engine
+from leakline.engines.table import Table
+from leakline.gates.context import Subject
+from leakline.gates.evaluation.scouts import Indices, Scouted, runs
+from leakline.gates.oscilloscope import Stimulus
+from leakline.gates.tapes import Phases, summed
+from leakline.scenario import limits
+from leakline.scenario.inputs import Batch
+
+# For the probes of a site: which of its samples each goes to, and which of its bits count.
+Reading = Callable[[Table, int], tuple[Indices, NDArray[np.uint32] | None]]
+
+_BLOCK_BYTES = 128 * limits.MIB
+_MOST_TRACES_AT_ONCE = 4096
+_AVERAGED_TRACES = 1024
+_MOST_UNPLACED = 0.02
+
+
+@dataclass(frozen=True)
+class Block:
+    inputs: Batch
+    samples: NDArray[np.int16]  # (traces, samples)
+
+
+def _by_cycle(table: Table, site: int) -> tuple[Indices, None]:
+    return Phases(table).of(np.array([site], np.uint32))[1], None
+
+
+class Realigned:
+    """A trace that leaves out a visit reads the mean there, which tells of nothing."""
+
+    def __init__(
+        self, subject: Subject, prober: Prober, stimulus: Stimulus, reading: Reading = _by_cycle
+    ) -> None:
+        source = self._source = Scouted(subject, prober, stimulus)
+        distinct, which = np.unique(source.sites[1:], return_inverse=True)
+        phases, masks = zip(
+            *(reading(source.table, site) for site in distinct.tolist()), strict=True
+        )
+        counts = np.array([len(each) for each in phases])
+        probes = runs((np.cumsum(counts) - counts)[which], counts[which])
+        self._masks = None if masks[0] is None else np.concatenate(masks)[probes]
+
+        # Node 0 is the call itself. The others are ordered by when a scout first came to them.
+        widths = np.append(0, np.array([each.max(initial=-1) + 1 for each in phases])[which])
+        times = np.zeros(len(widths), np.intp)
+        for scout in reversed(source.scouts):
+            times[scout.nodes] = np.arange(len(scout.nodes))
+        order = np.argsort(times, kind="stable")
+        firsts = np.empty_like(widths)
+        firsts[order] = np.cumsum(widths[order]) - widths[order]
+        self._columns = np.repeat(firsts[1:], counts[which]) + np.concatenate(phases)[probes]
+        self._owners = np.repeat(order, widths[order])  # the node of each sample
+        self.span = range(len(self._owners))
+        if not self.span:
+            raise subject.error("nothing that the routine does gives a sample")
+
+    @property
+    def engine(self) -> Engine:
+        return self._source.engine
+
+    def captures(self, count: int, first: int = 0) -> Iterator[Block]:
+        for batch in self._batches(first, count):
+            samples, visited = self._record(batch)
+            partial = np.flatnonzero(np.take(~visited.all(axis=1), self._owners))
+            if len(partial):
+                samples[partial] += self._means[partial, None] * ~visited[self._owners[partial]]
+            yield Block(batch, samples.T)
+
+    def _batches(self, first: int, count: int) -> Iterator[Batch]:
+        size = min(_MOST_TRACES_AT_ONCE, _BLOCK_BYTES // (3 * len(self.span)))
+        unit = lane_count() * self._source.subject.jobs if self.engine == "lanes" else 1
+        size = max(unit, size // unit * unit)
+        for start in range(first, first + count, size):
+            yield self._source.stimulus.inputs(start, min(size, first + count - start))
+
+    @cached_property
+    def _means(self) -> NDArray[np.int16]:
+        """Of each sample, over those of the first traces that have it; each scout is among them."""
+        sums = np.zeros(len(self.span), np.int64)
+        visits = np.zeros(len(self._source.sites), np.int64)
+        for batch in self._batches(0, _AVERAGED_TRACES):
+            samples, visited = self._record(batch)
+            sums += samples.sum(axis=1)
+            visits += visited.sum(axis=1)
+        return np.asarray(np.rint(sums / visits[self._owners]), np.int16)
+
+    def _record(self, batch: Batch) -> tuple[NDArray[np.int16], NDArray[np.bool_]]:
+        """The samples and the visits of nodes, with a column for each trace."""
+        known, starts = len(self._source.sites), self._source.starts
+        samples = np.empty((len(self.span), batch.count), np.int16)
+        visited = np.empty((known, batch.count), np.bool_)
+        unplaced = np.empty(batch.count, np.int64)
+
+        def hear(chunk: Chunk) -> None:
+            nodes, present, words = chunk.nodes, chunk.states != ABSENT, chunk.words
+            at = chunk.first_trace - batch.first
+            traces: slice | Indices = slice(at, at + present.shape[1])
+            if 2 * len(active := np.flatnonzero(present.any(axis=0))) < present.shape[1]:
+                traces, present, words = at + active, present[:, active], words.take(active, axis=1)
+            if not (placed := nodes < known).all():
+                unplaced[traces] += present[~placed].sum(axis=0)
+                nodes, present = nodes[placed], present[placed]
+                words = words[np.repeat(placed, chunk.rows_per_event)]
+            # Where paths part, a node may come in several events.
+            _add(visited, nodes.astype(np.intp), traces, present)
+            probes = runs(starts[nodes], starts[nodes + 1] - starts[nodes])
+            counted = words if self._masks is None else words & self._masks[probes, None]
+            _add(samples, self._columns[probes], traces, np.bitwise_count(counted))
+
+        def start() -> Listener:
+            samples[:], visited[:], unplaced[:] = 0, False, 0
+            return hear
+
+        self._source.run(batch, start)
+        if unplaced.any() and unplaced.sum() > _MOST_UNPLACED * np.count_nonzero(visited):
+            raise self._source.subject.error(
+                "the traces take too many different paths to be aligned by instruction; "
+                'use align = "cycle", or a `window`'
+            )
+        return samples, visited
+
+
+def _add(table: NDArray[Any], rows: Indices, traces: slice | Indices, terms: NDArray[Any]) -> None:
+    """Row i of `terms` is added to row rows[i] of `table`, in the columns `traces`."""
+    if not terms.size:
+        return
+    distinct, which = np.unique(rows, return_inverse=True)
+    sums = summed(terms, which, len(distinct)).astype(table.dtype, copy=False)
+    if not isinstance(traces, slice):
+        table[np.ix_(distinct, traces)] += sums
+    elif distinct[-1] - distinct[0] < len(distinct):
+        table[distinct[0] : distinct[-1] + 1, traces] += sums
+    else:
+        table[distinct, traces] += sums

@@ -1,0 +1,175 @@
+"""How much the random choices themselves leak.
+
+An order, a swap or a twiddle mask ends up in an address. So the accesses whose address differs
+between traces are found, and templates try to tell each one's address from the samples around it.
+"""
+
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from leakline.engines import probes as slot
+from leakline.engines.log import EXECUTED, Chunk, Listener
+from leakline.engines.probes import Probe, Prober, Probes
+from leakline.gates.evaluation.bench import Bench, rounded
+from leakline.gates.evaluation.scouts import Indices, Scouted, runs
+from leakline.gates.results import ChoiceLeak
+from leakline.isa.instruction import Instruction, Op
+from leakline.scenario.schema import Hiding
+from leakline.stats.snr import ClassSums
+from leakline.stats.templates import revealed
+
+_MOST_TRACES = 4096
+_FEWEST_TRACES = 256
+_BLOCK = 1024
+_MOST_FUNCTIONS = 8
+_ACCESSES_PER_FUNCTION = 8
+_REACH = 12  # instructions before and after the access
+_ADDRESS = Probe(slot.ADDRESS, slot.ZERO, "address")
+_TRANSFERS = (Op.LOAD, Op.STORE)
+
+
+@dataclass(frozen=True)
+class _Access:
+    node: int
+    neighbours: Indices  # the nodes around it in time, and itself
+
+
+def choice_leaks(bench: Bench, settings: Hiding, traces: int) -> list[ChoiceLeak]:
+    """The leakiest of some accesses in each function, worst first."""
+    prober = _with_addresses(bench.prober(settings.model))
+    source = Scouted(bench.subject, prober, bench.stimulus(one_key=False))
+    tap = _Tap(source)
+    by_function = tap.varying_accesses()
+    if not by_function or traces < _FEWEST_TRACES:
+        return []
+    traces = min(traces, _MOST_TRACES)
+    tap.record([access for accesses in by_function for access in accesses], traces, bench)
+
+    worst = []
+    for accesses in by_function:
+        leaks = [tap.leak(access, bench, settings.noise) for access in accesses]
+        if found := [leak for leak in leaks if leak]:
+            worst.append(max(found, key=lambda leak: leak.revealed_bits))
+    return sorted(worst, key=lambda leak: -leak.revealed_bits)
+
+
+def _with_addresses(prober: Prober) -> Prober:
+    """A transfer's last probe is its address, which is not part of the leakage."""
+
+    @cache
+    def extended(probes: Probes) -> Probes:
+        return Probes((*probes.main, _ADDRESS), probes.spill)
+
+    def probes_of(instruction: Instruction) -> Probes:
+        probes = prober(instruction)
+        return extended(probes) if instruction.op in _TRANSFERS else probes
+
+    return probes_of
+
+
+class _Tap:
+    """Keeps the samples and addresses of a few nodes."""
+
+    def __init__(self, source: Scouted) -> None:
+        self._source = source
+        distinct, which = np.unique(source.sites[1:], return_inverse=True)
+        instruction = source.subject.program.instruction
+        transfers = [
+            site % 2 == 0 and instruction(site).op in _TRANSFERS for site in distinct.tolist()
+        ]
+        self._is_transfer = np.append(False, np.array(transfers)[which])
+        self._counts = np.diff(source.starts)
+
+    def varying_accesses(self) -> list[list[_Access]]:
+        source = self._source
+        lowest = np.full(len(source.sites), 0xFFFFFFFF, np.uint32)
+        highest, visits = np.zeros_like(lowest), np.zeros(len(lowest), np.intp)
+        for scout in source.scouts:
+            is_transfer = self._is_transfer[scout.nodes]
+            nodes = scout.nodes[is_transfer]
+            addresses = scout.words[np.cumsum(self._counts[scout.nodes])[is_transfer] - 1]
+            np.minimum.at(lowest, nodes, addresses)
+            np.maximum.at(highest, nodes, addresses)
+            visits[nodes] += 1
+        varies = (lowest < highest) & (2 * visits >= len(source.scouts))
+
+        timeline = max(source.scouts, key=lambda scout: varies[scout.nodes].sum()).nodes
+        times: dict[str | None, list[int]] = {}
+        for time in np.flatnonzero(varies[timeline]).tolist():
+            function = source.subject.firmware.function_at(int(source.sites[timeline[time]]))
+            times.setdefault(function.name if function else None, []).append(time)
+        # Seeded picks, because even steps could fall on the same instruction of a loop each time.
+        rng = np.random.default_rng(source.subject.inputs.seed_for("choices"))
+        return [
+            [
+                _Access(
+                    int(timeline[at]),
+                    timeline[max(at - _REACH, 0) : at + _REACH + 1].astype(np.intp),
+                )
+                for at in rng.permutation(each)[:_ACCESSES_PER_FUNCTION].tolist()
+            ]
+            for each in sorted(times.values(), key=len, reverse=True)[:_MOST_FUNCTIONS]
+        ]
+
+    def record(self, accesses: list[_Access], traces: int, bench: Bench) -> None:
+        kept = np.unique(np.concatenate([access.neighbours for access in accesses]))
+        self._rows = np.full(len(self._counts) + 1, -1)  # the last stands for any later node
+        self._rows[kept] = np.arange(len(kept))
+        self._levels = np.zeros((len(kept), traces), np.int16)
+        self._addresses = np.zeros((len(kept), traces), np.uint32)
+        self._executed = np.zeros((len(kept), traces), np.bool_)
+
+        def start() -> Listener:
+            return self._hear
+
+        for first in range(0, traces, _BLOCK):
+            batch = self._source.stimulus.inputs(first, min(_BLOCK, traces - first))
+            self._source.run(batch, start)
+            bench.progress("random choices", first + batch.count, traces)
+
+    def _hear(self, chunk: Chunk) -> None:
+        rows = self._rows[np.minimum(chunk.nodes, len(self._counts))]
+        events = np.flatnonzero(rows >= 0)
+        if not len(events):
+            return
+        nodes, ends = chunk.nodes[events], np.cumsum(chunk.rows_per_event)[events]
+        counts = self._counts[nodes] - self._is_transfer[nodes]
+        weights = np.bitwise_count(chunk.words[runs(ends - self._counts[nodes], counts)])
+        running = np.pad(weights.cumsum(axis=0, dtype=np.int32), ((1, 0), (0, 0)))
+        levels = np.diff(running[np.append(0, np.cumsum(counts))], axis=0)
+
+        event, lane = np.nonzero(chunk.states[events] == EXECUTED)
+        cells = rows[events][event], chunk.first_trace + lane
+        self._levels[cells], self._executed[cells] = levels[event, lane], True
+        if len(chunk.words):
+            self._addresses[cells] = chunk.words[ends[event] - 1, lane]
+
+    def leak(self, access: _Access, bench: Bench, noise: float) -> ChoiceLeak | None:
+        row = self._rows[access.node]
+        executed = self._executed[row]
+        addresses = self._addresses[row, executed]
+        distinct = len(np.unique(addresses))
+        if distinct < 2 or len(addresses) < max(_FEWEST_TRACES // 2, 4 * distinct):
+            return None
+        levels = self._levels[self._rows[access.neighbours]][:, executed].T
+        noisy = levels + bench.noise(0, len(levels), levels.shape[1], noise).astype(np.float64)
+        found = revealed(noisy, addresses)
+        return ChoiceLeak(
+            **bench.subject.place(int(self._source.sites[access.node])).model_dump(),
+            addresses=distinct,
+            bits=round(found.entropy, 2),
+            revealed_bits=round(found.bits, 2),
+            guessed=round(found.guessed, 3),
+            snr=rounded(_peak_snr(levels, addresses, noise)),
+        )
+
+
+def _peak_snr(levels: NDArray[np.int16], addresses: NDArray[np.uint32], noise: float) -> float:
+    """Beyond 256 addresses some share a class, which can only lower it."""
+    classes = np.unique(addresses, return_inverse=True)[1]
+    sums = ClassSums(levels.shape[1])
+    sums.add(levels, (classes * 256 // (classes.max() + 1)).astype(np.uint8)[:, None])
+    return max(float(sums.snr(0, noise).max()), 0)

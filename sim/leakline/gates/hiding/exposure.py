@@ -1,0 +1,70 @@
+"""The signal-to-noise ratio of each named value in one scenario."""
+
+import numpy as np
+
+from leakline.engines.simulator import Engine
+from leakline.gates.evaluation.bench import Bench, peaks, rounded
+from leakline.gates.evaluation.values import Values
+from leakline.gates.results import Estimate, Snr
+from leakline.scenario.schema import Hiding
+from leakline.scenario.streams import Rows
+from leakline.stats.snr import DECOYS, Bounded, ClassSums
+
+_TRACES_PER_CLASS = 8
+
+
+class SnrMeter:
+    """The noise enters as its variance: its mean effect, without the scatter of drawing it."""
+
+    def __init__(self, bench: Bench, settings: Hiding) -> None:
+        self._bench, self._noise = bench, settings.noise
+        self._values = Values(settings.values, bench.subject.scenario)
+        self._scope = bench.scope(settings.model, settings.align, one_key=False)
+        self._sums = ClassSums(len(self._scope.span))
+        self._columns: dict[str, range] = {}
+
+    @property
+    def engine(self) -> Engine:
+        return self._scope.engine
+
+    def measure(self, traces: int) -> dict[str, Snr]:
+        """Goes on from the traces of an earlier call."""
+        bench, sums = self._bench, self._sums
+        seed = bench.subject.inputs.seed_for("decoys")
+        for capture in self._scope.captures(traces - sums.count, sums.count):
+            batch = capture.inputs
+            decoys = Rows(seed, batch.first, batch.count).bits(DECOYS, np.dtype(np.uint8)) & 1
+            named = self._values.of(batch.values, batch.count)
+            at = DECOYS
+            for name, classes in named.items():
+                self._columns[name] = range(at, at := at + classes.shape[1])
+            labels = np.hstack([decoys, *named.values()])
+            bench.check_room(sums.rows_after(labels), len(self._scope.span), "classes")
+            sums.add(capture.samples, labels)
+            bench.progress("SNR", sums.count, traces)
+        return {name: self._snr(name, columns) for name, columns in self._columns.items()}
+
+    def _snr(self, name: str, columns: range) -> Snr:
+        sums = self._sums
+        classes = [sums.classes(column) for column in columns]
+        if min(classes) == 1:
+            raise self._values.error(
+                f"gives an element of `{name}` that is the same in every trace"
+            )
+        if max(classes) * _TRACES_PER_CLASS > sums.count:
+            raise self._values.error(
+                f"gives {max(classes)} classes in `{name}`, too many for {sums.count:,} traces"
+            )
+        exposure = sums.exposure(columns, range(DECOYS), self._noise)
+        return Snr(
+            traces=sums.count,
+            samples=len(exposure.curve),
+            elements=len(columns),
+            peak=_estimate(exposure.peak),
+            integrated=_estimate(exposure.integrated),
+            curve=peaks(np.maximum(exposure.curve, 0)),
+        )
+
+
+def _estimate(figure: Bounded) -> Estimate:
+    return Estimate(value=rounded(figure.value), low=rounded(figure.low), high=rounded(figure.high))
