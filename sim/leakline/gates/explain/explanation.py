@@ -76,13 +76,12 @@ def explain_leak(subject: Subject, result: LeakageResult, leak: Leak, context: i
     elif leak.order == 1:
         at = int(np.flatnonzero(path == sample.node)[0])
         # ELMO prices an instruction together with the one before it.
-        nodes = [path[step : step + 1] for step in range(max(0, at - 1), at + 1)]
-        _follow_instructions(explanation, around.experiment, nodes, first, by_component=False)
+        parts = [(path[step : step + 1], leak.component) for step in range(max(0, at - 1), at + 1)]
+        _follow_instructions(explanation, around.experiment, parts, first)
     else:
-        addresses = dict.fromkeys([*others[::-1], leak.address or 0])
-        nodes = [around.visits_of(address)[:_MOST_VISITS] for address in addresses]
-        by_component = not sampler.model.elmo
-        _follow_instructions(explanation, around.experiment, nodes, first, by_component)
+        pairs = zip([leak, *leak.partners], [leak.component, *leak.partner_components], strict=True)
+        parts = [(around.visits_of(p.address or 0)[:_MOST_VISITS], name) for p, name in pairs]
+        _follow_instructions(explanation, around.experiment, parts[::-1], first)
     return explanation
 
 
@@ -131,31 +130,25 @@ def _follow_sample(
 
 
 def _follow_instructions(
-    explanation: Explanation,
-    experiment: Experiment,
-    visits: list[Indices],
-    first: int,
-    by_component: bool,
+    explanation: Explanation, experiment: Experiment, parts: list[tuple[Indices, str]], first: int
 ) -> None:
-    """For a leak whose samples are not known one by one."""
-    dependence = _dependence(explanation, experiment, np.concatenate(visits), first)
-    sites, met = experiment.table.nodes()["site"], set()
-    for nodes in visits:
-        nodes = nodes[sites[nodes] == sites[nodes[0]]]
-        site, rows = int(sites[nodes[0]]), dict[str, list[int]]()
-        for index, probe in enumerate(experiment.table.probes_at(site)):
-            if not by_component or probe.component != HIDDEN:
-                rows.setdefault(probe.component if by_component else "values", []).append(index)
-        alike: dict[tuple[Source, ...], list[str]] = {}
-        for component, indices in rows.items():
-            if sources := dependence.of(nodes, partial(np.take, indices=indices)):
-                alike.setdefault(tuple(sources), []).append(component)
-                met.update(sources)
+    """For a leak that is known only as some visits of instructions, each with a component."""
+    watched = np.concatenate([nodes for nodes, _ in parts])
+    dependence = _dependence(explanation, experiment, watched, first)
+    sites, met = experiment.table.nodes()["site"], set[Source]()
+    for nodes, component in parts:
+        site = int(sites[nodes].min())
+        names = [probe.component for probe in experiment.table.probes_at(site)]
+        # ELMO's probes are the operands from which it computes its one component.
+        rows = [
+            row for row, name in enumerate(names) if name == component or component not in names
+        ]
+        words = partial(np.take, indices=np.array(rows, np.intp))
+        sources = dependence.of(nodes[sites[nodes] == site], words)
         place = experiment.subject.place(site & ~1)
-        line = f", line {place.line}" if place.line else f", {site:#010x}"
-        for group, components in alike.items():
-            label = f"{', '.join(components)} at `{place.instruction}`{line}"
-            explanation.values[label] = list(group)
+        line = f"line {place.line}" if place.line else f"{site:#010x}"
+        explanation.values[f"{component} at `{place.instruction}`, {line}"] = sources
+        met.update(sources)
     explanation.met = sorted(met, key=lambda source: (source.name, source.share))
 
 
