@@ -18,7 +18,11 @@ from leakline.scenario.schema import Leakage, Scenario
 from leakline.stats.sums import SampleSums
 
 ROOT = Path(__file__).resolve().parents[2]
-_FILES = "ci/bench/routines/keccak.toml", "scenarios/mlkem/ntt.toml", "scenarios/gadgets/primitives.toml"
+_FILES = (
+    "ci/bench/routines/keccak.toml",
+    "scenarios/mlkem/ntt.toml",
+    "scenarios/gadgets/primitives.toml",
+)
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """Runs the benchmarks one after another and prints each figure beside its target.
 
-A benchmark is a module beside this file with a function `measure`. Exit status 1: a target is missed.
+A benchmark is a module beside this file with a function `measure`.
+The exit status is 1 if a target is missed.
 """
 
 import argparse
@@ -10,7 +11,7 @@ import re
 import sys
 from pathlib import Path
 
-sys.path[0] = str(Path(__file__).resolve().parents[2])
+sys.path.insert(0, str(Path(__file__).resolve().parents[2]))
 
 from ci.bench.figures import Figure
 

@@ -83,8 +83,6 @@ int ll_table_add(ll_table *table, const ll_instruction *instruction, const ll_pr
 int ll_table_mark_reached(const ll_table *table, uint32_t address);
 uint32_t ll_table_node_count(const ll_table *table);
 const ll_node *ll_table_nodes(const ll_table *table);
-/* Finds or adds the nodes of another table, and gives their numbers in this one. */
-int ll_table_adopt(ll_table *table, const ll_node *nodes, uint32_t count, uint32_t *numbers);
 
 /* ---- Where samples go ---- */
 
@@ -97,6 +95,9 @@ ll_moments *ll_moments_new(const ll_table *table);
 void ll_moments_free(ll_moments *moments);
 uint32_t *ll_moments_visits(ll_moments *moments);
 uint64_t *ll_moments_cells(ll_moments *moments);
+/* Adds moments that were taken with another table, whose nodes may have other numbers. */
+int ll_moments_add(ll_moments *moments, ll_table *table, const ll_node *nodes, uint32_t count,
+                   const uint32_t *visits, const uint64_t *cells);
 ll_tally *ll_tally_new(ll_moments *moments);
 void ll_tally_flush(ll_tally *tally); /* only while no thread runs */
 void ll_tally_free(ll_tally *tally);
@@ -116,6 +117,7 @@ typedef struct {
     uint32_t *words;
     size_t count, capacity;
 } ll_words;
+int ll_words_append(ll_words *words, const uint32_t *more, size_t count);
 void ll_words_free(ll_words *words);
 
 /* ---- What an engine runs ---- */

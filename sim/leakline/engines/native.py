@@ -5,7 +5,7 @@ import os
 import re
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import cffi
 import numpy as np
@@ -28,6 +28,10 @@ for _header in ("api.h", "kernels.h"):
     ffi.cdef(re.sub(r"(?m)^#.*", "", installed_file(_header).read_text(encoding="utf-8")))
 # The tests load a sanitized build this way.
 lib: Any = ffi.dlopen(os.environ.get("LEAKLINE_NATIVE") or str(installed_file("libleakline.so")))
+# The first look-up of a function takes a lock, which a finaliser could find held by its own thread.
+for _name in dir(lib):
+    if _name.endswith("_free"):
+        getattr(lib, _name)
 
 
 def owned(pointer: Any, free: Any, what: str) -> Any:
@@ -49,6 +53,13 @@ class Words:
 
     def __init__(self) -> None:
         self.native = ffi.gc(ffi.new("ll_words *"), lib.ll_words_free)
+
+    @classmethod
+    def of(cls, array: NDArray[np.uint32]) -> Self:
+        words = cls()
+        if lib.ll_words_append(words.native, ffi.from_buffer("uint32_t[]", array), len(array)):
+            raise MemoryError
+        return words
 
     def array(self) -> NDArray[np.uint32]:
         return view(self.native.words, np.uint32, self.native.count).copy()

@@ -6,10 +6,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Literal
 
+from leakline.engines.cluster import ClusterSimulator
 from leakline.engines.faults import Event
 from leakline.engines.machine import Conditions, WordMatrix
 from leakline.engines.program import Program, SecretSource
 from leakline.engines.publics import public_sites
+from leakline.engines.simulator import Engine, Simulator
 from leakline.engines.table import Table
 from leakline.engines.target import Target
 from leakline.engines.unicorn import Recording, UnicornMachine
@@ -40,6 +42,7 @@ class Options:
     engine: Literal["auto", "unicorn", "lanes"] = "auto"
     profile: Profile = "pr"
     strict: bool = False
+    scheduler: str | None = None  # the address of a Dask scheduler
 
 
 class Subject:
@@ -74,6 +77,11 @@ class Subject:
     def typical_steps(self) -> int:
         self.unicorn.run(self.conditions("cases"), TYPICAL_CASE, self.cases(TYPICAL_CASE, 1))
         return int(self.unicorn.job.steps)
+
+    def simulator(self, table: Table, engine: Engine) -> Simulator:
+        if scheduler := self.options.scheduler:
+            return ClusterSimulator(table, self.target, engine, self.jobs, scheduler)
+        return Simulator(table, self.target, engine, self.jobs)
 
     def cases(self, first: int, count: int) -> WordMatrix:
         """The input words of correctness cases."""

@@ -3,9 +3,10 @@
 
 void *reserve(size_t bytes) {
     int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
-    void *start = mmap(NULL, bytes, PROT_READ | PROT_WRITE, flags, -1, 0);
+    void *start = mmap(NULL, bytes + GUARD_BYTES, PROT_READ | PROT_WRITE, flags, -1, 0);
     if (start == MAP_FAILED)
         return NULL;
+    FORBID((char *)start + bytes, GUARD_BYTES);
 #ifdef MADV_HUGEPAGE
     /* Long traces stream through gigabytes; short ones should not pay for clearing a huge page. */
     size_t small_pages = (size_t)4 << 20;
@@ -16,8 +17,10 @@ void *reserve(size_t bytes) {
 }
 
 void unreserve(void *start, size_t bytes) {
-    if (start)
-        munmap(start, bytes);
+    if (!start)
+        return;
+    ALLOW((char *)start + bytes, GUARD_BYTES);
+    munmap(start, bytes + GUARD_BYTES);
 }
 
 bool grow(void *items, uint32_t *capacity, uint32_t needed, size_t item_bytes) {
@@ -43,6 +46,13 @@ bool words_grow(ll_words *words) {
     words->words = moved;
     words->capacity = larger;
     return true;
+}
+
+int ll_words_append(ll_words *words, const uint32_t *more, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (!words_push(words, more[i]))
+            return LL_NO_MEMORY;
+    return LL_OK;
 }
 
 void ll_words_free(ll_words *words) {

@@ -6,6 +6,18 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* Tells AddressSanitizer about memory that does not come from malloc. */
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/asan_interface.h>
+#define FORBID(start, bytes) __asan_poison_memory_region(start, bytes)
+#define ALLOW(start, bytes) __asan_unpoison_memory_region(start, bytes)
+enum { GUARD_BYTES = 4096 };
+#else
+#define FORBID(start, bytes) (void)0
+#define ALLOW(start, bytes) (void)0
+enum { GUARD_BYTES = 0 };
+#endif
+
 #define LIKELY(x) __builtin_expect(!!(x), 1)
 #define UNLIKELY(x) __builtin_expect(!!(x), 0)
 #define INLINE static inline __attribute__((always_inline))

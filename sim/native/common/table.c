@@ -122,21 +122,3 @@ uint32_t search_node(ll_table *table, uint32_t parent, uint32_t site, uint32_t v
     pthread_mutex_unlock(&table->lock);
     return found;
 }
-
-int ll_table_adopt(ll_table *table, const ll_node *nodes, uint32_t count, uint32_t *numbers) {
-    numbers[0] = 0;
-    for (uint32_t i = 1; i < count; i++) {
-        const ll_node *node = &nodes[i];
-        if (node->parent >= i)
-            return LL_TABLE_MISMATCH;
-        uint32_t samples = node[1].first_sample - node->first_sample;
-        numbers[i] = find_node(table, numbers[i - 1], numbers[node->parent], node->site,
-                               node->visit, samples);
-        if (!numbers[i])
-            return LL_TOO_MANY_SAMPLES;
-        const ll_node *ours = &table->nodes[numbers[i]];
-        if (ours[1].first_sample - ours->first_sample != samples)
-            return LL_TABLE_MISMATCH;
-    }
-    return LL_OK;
-}

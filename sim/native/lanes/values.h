@@ -73,8 +73,10 @@ static void empty_pool(value_pool *pool, size_t width) {
 }
 
 static void close_pool(value_pool *pool) {
-    for (uint32_t i = 0; i < pool->slab_count; i++)
+    for (uint32_t i = 0; i < pool->slab_count; i++) {
+        ALLOW(pool->slabs[i], ROWS_PER_SLAB * sizeof(lane_row));
         unreserve(pool->slabs[i], ROWS_PER_SLAB * sizeof(lane_row));
+    }
     free(pool->slabs);
 }
 
@@ -95,6 +97,7 @@ INLINE lane_row *owned_row(value_pool *pool) {
         pool->free = fresh->next_free;
     else
         fresh = cut_row(pool);
+    ALLOW(fresh->words, sizeof fresh->words);
     fresh->references = 1;
     fresh->serial = pool->serial += 2;
     return fresh;
@@ -119,6 +122,7 @@ INLINE void collect_loose(value_pool *pool) {
     for (uint32_t i = 0; i < pool->loose_count; i++) {
         lane_row *loose = pool->loose[i];
         if (!--loose->references) {
+            FORBID(loose->words, sizeof loose->words);
             loose->next_free = pool->free;
             pool->free = loose;
         }

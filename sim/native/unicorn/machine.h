@@ -11,8 +11,9 @@
     X(open)                                                                                        \
     X(close)                                                                                       \
     X(ctl)                                                                                         \
-    X(mem_map_ptr) X(hook_add) X(reg_read) X(reg_write) X(emu_start) X(emu_stop) X(context_alloc)  \
-        X(context_save) X(context_restore) X(context_free)
+    X(mem_map_ptr)                                                                                 \
+    X(hook_add) X(reg_read) X(reg_write) X(emu_start) X(emu_stop) X(context_alloc) X(context_save) \
+        X(context_restore) X(context_free)
 #define DECLARE(name) __typeof__(uc_##name) *name;
 extern struct unicorn_functions {
     UNICORN_FUNCTIONS(DECLARE)
