@@ -31,7 +31,10 @@ Patterns = Annotated[
 ]
 Only = Annotated[
     list[str] | None,
-    typer.Option(metavar="GATE,...", help="Only these: correctness, cycles, timing, leakage."),
+    typer.Option(
+        metavar="GATE,...",
+        help="Only these: correctness, cycles, timing, leakage, hiding, attack.",
+    ),
 ]
 Out = Annotated[Path, typer.Option(metavar="DIR", help="Where the reports go.")]
 Annotate = Annotated[
