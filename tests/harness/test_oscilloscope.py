@@ -7,6 +7,7 @@ import pytest
 from scipy import stats
 
 from leakline.engines.simulator import Sinks
+from leakline.errors import LeaklineError
 from leakline.gates import cycles
 from leakline.gates.context import Options, Subject
 from leakline.gates.leakage.experiment import Experiment
@@ -14,6 +15,7 @@ from leakline.gates.oscilloscope import Oscilloscope, attack_stimulus, leakage_s
 from leakline.models.model import Model, load_model
 from leakline.models.prober import ModelProber
 from leakline.models.sampler import Sampler
+from leakline.scenario import limits
 from support.bare_machine import scenario_in
 
 CODE = """\
@@ -149,3 +151,9 @@ def test_elmo_samples_are_those_of_the_gate_placed_in_time(tmp_path, engine):
     for trace, samples in enumerate(capture.samples):
         assert samples[:2] == pytest.approx(expected[trace][:2], rel=1e-5)
         assert samples.sum() == pytest.approx(sum(expected[trace]), rel=1e-4)
+
+
+def test_a_window_beyond_the_limit_is_refused_however_short_the_span(tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "TRACE_INSTRUCTIONS", 7)
+    with pytest.raises(LeaklineError, match="instructions exceeds the limit of 7"):
+        scope_of(tmp_path, span=range(2))

@@ -93,6 +93,13 @@ class Oscilloscope:
         self._path = _counted_path(reference)
         if not len(self._path):
             raise subject.error("the run never entered the window; was its function inlined?")
+        if len(self._path) > limits.TRACE_INSTRUCTIONS:
+            raise subject.error(
+                f"a trace of {len(self._path):,} instructions exceeds the limit of "
+                f"{limits.TRACE_INSTRUCTIONS:,}; give the scenario a `window`"
+            )
+        # Each worker holds a whole trace, at about 150 bytes for each instruction.
+        self._jobs = min(subject.jobs, limits.TRACE_INSTRUCTIONS // len(self._path))
         self._pricing = model if isinstance(model, Sampler) and model.model.elmo else None
         prober = model.prober if isinstance(model, Sampler) else model
         self._table = Table(subject.program, prober, self._steps)
@@ -104,7 +111,7 @@ class Oscilloscope:
         if len(self.span) > limits.TRACE_SAMPLES:
             raise subject.error(
                 f"a trace of {len(self.span):,} samples exceeds the limit of "
-                f"{limits.TRACE_SAMPLES:,}; record a part of it, or give the scenario a `window`"
+                f"{limits.TRACE_SAMPLES:,}; record fewer cycles"
             )
 
     @property
@@ -140,7 +147,7 @@ class Oscilloscope:
     def _capture(self, engine: Engine, batch: Batch) -> Capture:
         subject, first, count = self.subject, batch.first, batch.count
         if engine not in self._simulators:
-            self._simulators[engine] = Simulator(self._table, subject.target, engine, subject.jobs)
+            self._simulators[engine] = Simulator(self._table, subject.target, engine, self._jobs)
         words = subject.layout.pack(batch)
         outputs = np.zeros((count, len(subject.layout.call.outputs)), np.uint32)
 
@@ -168,9 +175,9 @@ class Oscilloscope:
         trace_bytes = 4 * (cycles + len(self.subject.layout.call.inputs))
         size = min(_MOST_TRACES_AT_ONCE, _BLOCK_BYTES // trace_bytes)
         if self._lanes_work:
-            filled = lane_count() * self.subject.jobs
+            filled = lane_count() * self._jobs
             size = max(size // filled * filled, min(filled, _LARGEST_BLOCK_BYTES // trace_bytes))
-        return max(size, self.subject.jobs)
+        return max(size, self._jobs)
 
     def _record(self, trace: int) -> Recording:
         words = self.subject.layout.pack(self.stimulus.inputs(trace, 1))
