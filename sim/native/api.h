@@ -148,6 +148,7 @@ typedef struct {
 typedef struct {
     uint32_t entry, return_address, stack_pointer, stack_limit, rng_address;
     uint32_t keccak_address; /* 0 without a coprocessor */
+    uint32_t long_multiplies_end_early;
     uint32_t has_setup, has_window;
     uint32_t region_count, writable_count, constant_count, input_count, output_count, public_count;
     const ll_region *regions;
@@ -193,6 +194,7 @@ enum {
     LL_SECRET_CONDITION,
     LL_SECRET_ADDRESS,
     LL_SECRET_DIVISION,
+    LL_SECRET_PRODUCT,
     LL_DECLASSIFIED
 };
 

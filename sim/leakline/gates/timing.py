@@ -27,6 +27,10 @@ _WORDING = {
         "a secret enters this division, whose time depends on its operands",
         "Multiply by a reciprocal and shift instead.",
     ),
+    lib.LL_SECRET_PRODUCT: (
+        "a secret enters this long multiplication, which a Cortex-M3 ends early for small operands",
+        "Build the product from 16-bit halves with mul and mla.",
+    ),
 }
 
 

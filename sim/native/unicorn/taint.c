@@ -82,6 +82,8 @@ void track_taint(ll_unicorn *m, const ll_instruction *op) {
             report(m, LL_SECRET_BRANCH);
         if (secret_input && op->op == LL_OP_DIV)
             report(m, LL_SECRET_DIVISION);
+        if (secret_input && op->op == LL_OP_MULL && m->call->long_multiplies_end_early)
+            report(m, LL_SECRET_PRODUCT);
         set_taint(m, op->writes, secret_input && !is_call(op));
     }
     if (secret_condition && !is_call(op))
