@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from scipy.stats import chisquare
 
 from support.host_core import ERROR_DEVICE, OK, host_core
 from support.m4_core import m4_core
@@ -57,12 +58,15 @@ def test_hidden_shake_is_shake(core, function):
 
 
 def test_the_shuffled_keccak_writes_its_lanes_in_a_new_order_each_round():
-    state = bytearray(200)
-    accesses = m4_core().watch("lk_keccak_permute_shuffled", state, on=state)
-    lanes = [each.offset // 8 for each in accesses if each.is_store and each.offset % 8 == 0]
-    rounds = np.reshape(lanes, (24, 25))
+    core, state, lanes = m4_core(), bytearray(200), []
+    for _ in range(20):
+        accesses = core.watch("lk_keccak_permute_shuffled", state, on=state)
+        lanes += [each.offset // 8 for each in accesses if each.is_store and each.offset % 8 == 0]
+    rounds = np.reshape(lanes, (480, 25))
     assert (np.sort(rounds) == np.arange(25)).all()
-    assert len({tuple(order) for order in rounds}) == 24
+    assert len({tuple(order) for order in rounds}) == 480
+    by_moment = [np.bincount(moment, minlength=25) for moment in rounds.T]
+    assert chisquare(np.ravel(by_moment), ddof=48).pvalue > 1e-4
 
 
 @functools.cache

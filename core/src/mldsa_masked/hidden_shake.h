@@ -17,7 +17,7 @@
 /* Keccak-f[1600] on plain lanes, low half first. */
 typedef void lk_hidden_permutation(volatile uint32_t *state);
 
-/* Each step's columns or lanes in a fresh order. Randomness: about 61 words a round. */
+/* Each step's columns or lanes in a fresh order. Randomness: about 10 words a round. */
 lk_hidden_permutation lk_keccak_permute_shuffled;
 
 /* The coprocessor, whose state is its registers. On a host it is software, and the state is

@@ -1,8 +1,9 @@
 /* Keccak-f[1600] (FIPS 202, section 3) with each step's parts in a random order. An order decides
  * addresses and shift counts, and no branch. Word 2i + h is half h of lane i = x + 5y. */
 #include "common/ct.h"
+#include "common/random.h"
 #include "mldsa_masked/hidden_shake.h"
-#include "shuffle/order.h"
+#include "shuffle/plans.h"
 
 #define LANES LK_KECCAK_LANES
 #define ROW_WORDS 10
@@ -18,6 +19,20 @@ static const uint8_t rho[LANES] = {
     18,  2, 61, 56, 14,
 };
 /* clang-format on */
+
+/* lk_order_fill() spends a word on each entry of so short an order. These take several from one. */
+#define BATCH(draws, product) {(draws), (product), (uint32_t)((1ull << 32) % (product))}
+#define FACTORIAL_10 3628800
+#define MOST_BATCHES 4
+static const lk_shuffle_batch batches_of_5[] = {BATCH(5, 120), {0, 0, 0}};
+static const lk_shuffle_batch batches_of_10[] = {BATCH(10, FACTORIAL_10), {0, 0, 0}};
+static const lk_shuffle_batch batches_of_25[] = {BATCH(10, FACTORIAL_10),
+                                                 BATCH(6, 11 * 12 * 13 * 14 * 15 * 16),
+                                                 BATCH(5, 17 * 18 * 19 * 20 * 21),
+                                                 BATCH(4, 22 * 23 * 24 * 25),
+                                                 {0, 0, 0}};
+static const lk_shuffle_plan of_5 = {batches_of_5, 1}, of_10 = {batches_of_10, 1},
+                             of_25 = {batches_of_25, MOST_BATCHES};
 
 typedef struct {
     uint32_t parity[ROW_WORDS];
@@ -35,13 +50,19 @@ LK_INLINE unsigned mod5(unsigned n) {
     return n - 5 * fifth(n);
 }
 
+static void draw_order(scratch *s, const lk_shuffle_plan *plan) {
+    uint32_t words[MOST_BATCHES];
+    lk_random_words(words, plan->words);
+    LK_KERNEL(lk_shuffle_follow)(s->order, plan->batches, words, 128); /* all in one group */
+}
+
 static void theta_effect(scratch *s, const volatile uint32_t *state) {
-    lk_order_fill(LK_ORDER_PERMUTATION, s->order, ROW_WORDS);
+    draw_order(s, &of_10);
     for (unsigned step = 0; step < ROW_WORDS; step++) {
         const volatile uint32_t *column = state + s->order[step];
         s->parity[s->order[step]] = column[0] ^ column[10] ^ column[20] ^ column[30] ^ column[40];
     }
-    lk_order_fill(LK_ORDER_PERMUTATION, s->order, 5);
+    draw_order(s, &of_5);
     for (unsigned step = 0; step < 5; step++) {
         const unsigned x = s->order[step];
         const uint32_t *left = s->parity + 2 * mod5(x + 4), *right = s->parity + 2 * mod5(x + 1);
@@ -51,7 +72,7 @@ static void theta_effect(scratch *s, const volatile uint32_t *state) {
 }
 
 static void theta_rho_pi(scratch *s, const volatile uint32_t *state) {
-    lk_order_fill(LK_ORDER_PERMUTATION, s->order, LANES);
+    draw_order(s, &of_25);
     for (unsigned step = 0; step < LANES; step++) {
         const unsigned i = s->order[step], y = fifth(i), x = i - 5 * y;
         const unsigned swap = rho[i] / 32, shift = rho[i] % 32;
@@ -65,7 +86,7 @@ static void theta_rho_pi(scratch *s, const volatile uint32_t *state) {
 
 /* Every lane takes iota's step, so that lane 0 has no moment of its own. */
 static void chi_iota(scratch *s, volatile uint32_t *state, const uint32_t constant[2]) {
-    lk_order_fill(LK_ORDER_PERMUTATION, s->order, LANES);
+    draw_order(s, &of_25);
     for (unsigned step = 0; step < LANES; step++) {
         const unsigned i = s->order[step], row = 5 * fifth(i);
         const uint32_t *next = s->moved + 2 * (row + mod5(i + 1));
