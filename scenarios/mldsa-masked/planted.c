@@ -9,13 +9,13 @@ static volatile uint32_t sink;
 __typeof__(lk_mldsa_shares_store_ntt) __real_lk_mldsa_shares_store_ntt;
 __typeof__(lk_mldsa_shares_multiply) __real_lk_mldsa_shares_multiply;
 
-/* The sum of two shares, reduced without a branch. */
-#define RECOMBINED(a, b) ((uint32_t)lk_mldsa_positive((int32_t)((a) + (b)) - Q))
+/* A macro, so that all of its instructions have the line that uses it. */
+#define RECOMBINED(a, b) ((a) + (b) - (Q & -((Q - 1 - (a) - (b)) >> 31)))
 
 /* Signing stores nothing but y this way. */
 void __wrap_lk_mldsa_shares_store_ntt(const lk_mldsa_shared_vector *vector, unsigned index,
                                       const uint32_t *sharing) {
-    if (index == 1) {
+    if (index == 0) {
         sink = RECOMBINED(sharing[17], sharing[N + 17]); /* PLANTED: y */
         lk_clear_pipeline();
     }
