@@ -62,10 +62,12 @@ void lk_sec_cross_terms_into(uint32_t *out, const uint32_t *a, const uint32_t *b
                 lk_draw_masks(random, part);
                 lk_share_cross_into(out + i, a + i, b + j, random, part);
                 lk_share_cross_into(out + j, a + j, b + i, random, part);
+                /* LEAK(memory): the next pair's mask would overwrite this one, and their XOR is all
+                 * that hides a_i & b in a share of the result. That is second order at 3 shares. */
+                lk_share_zero(random, part);
             }
         }
     }
-    lk_share_zero(random, chunk_at(0, words));
 }
 
 void lk_sec_and_into(uint32_t *out, const uint32_t *a, const uint32_t *b, size_t words,
@@ -146,10 +148,10 @@ void lk_sec_refresh_modp(uint32_t *x, size_t words, uint32_t modulus, unsigned s
                 lk_draw_residues(random, part, modulus);
                 lk_share_add_mod(x + i, x + i, random, part, modulus);
                 lk_share_sub_mod(x + j, x + j, random, part, modulus);
+                lk_share_zero(random, part);
             }
         }
     }
-    lk_share_zero(random, chunk_at(0, words));
 }
 
 static void declassify(uint32_t *x, size_t words, uint32_t modulus, unsigned shares,

@@ -9,7 +9,8 @@
 
 #include "masking/share.h"
 
-/* Random words that leave no trace in the pipeline, where they could meet what they mask. */
+/* Random words that leave no trace in the pipeline, where they could meet what they mask. Zero them
+ * after use: a mask that overwrites another leaks their XOR. */
 void lk_draw_masks(uint32_t *out, size_t words);
 
 /* Uniform residues, within modulus / 2^64. Modulus 0 stands for 2^32.

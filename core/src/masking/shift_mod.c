@@ -8,8 +8,8 @@ static void refresh_into_last(uint32_t *x, size_t words, uint32_t modulus, unsig
         lk_draw_residues(random, words, modulus);
         lk_share_add_mod(share, share, random, words, modulus);
         lk_share_sub_mod(last, last, random, words, modulus);
+        lk_share_zero(random, words);
     }
-    lk_share_zero(random, words);
 }
 
 /* Takes in one Boolean share after another: v ^ b is v * (1 - 2b) + b. */
