@@ -45,6 +45,7 @@ RECURSION = "1: push {lr}; subs r6, #1; it ne; blne 1b; pop {pc}"
     [
         ("vmov s0, r8; vadd.f32 s1, s0, s0", "", "does not compute `vadd.f32 s1, s0, s0`"),
         ("ldrex r3, [r2]; clrex", "", "does not compute `ldrex r3, [r2]`"),
+        ("ldr r3, =0x50061100; and r6, r8, #4; str r3, [r3, r6]", "", "does not compute `str"),
         ("movs r6, #40; bl 1f", RECURSION, "nested too deeply"),
         ("ldr r3, =0x50060804; and r6, r8, #4; ldr r3, [r3, r6]", "", "does not compute `ldr"),
     ],

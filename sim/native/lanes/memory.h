@@ -1,6 +1,7 @@
 /* The board's memory, a value for each word. Every lane's address is checked against the banks. */
 #ifndef LL_LANES_MEMORY_H
 #define LL_LANES_MEMORY_H
+#include "common/coprocessor.h"
 #include "lanes/machine.h"
 
 static bool open_lane_banks(ll_lanes *m) {
@@ -64,10 +65,10 @@ INLINE value *place_at(ll_lanes *m, lane_bank *b, uint32_t address) {
     return &b->words[index];
 }
 
-/* Peripherals act on a whole group, so addresses that differ by lane must keep out of them. */
+/* Peripherals act on a whole group, so addresses that differ by lane must not set them off. */
 static lane_bank *plain_bank_at(ll_lanes *m, uint32_t address) {
     lane_bank *b = bank_at(m, address);
-    if (b->region.kind == LL_REGISTERS)
+    if (bank_holds(b, m->call->rng_address))
         give_up(m, LL_UNSUPPORTED);
     return b;
 }
@@ -88,6 +89,8 @@ static void scatter(ll_lanes *m, const uint32_t *addresses, value words, selecti
     EACH_LANE(lane, lanes) {
         if (UNLIKELY(!bank_holds(b, addresses[lane])))
             b = plain_bank_at(m, addresses[lane]);
+        if (UNLIKELY(starts_coprocessor(m->call, addresses[lane])))
+            give_up(m, LL_UNSUPPORTED);
         set_lane(&m->pool, place_at(m, b, addresses[lane]), lane, word_in(words, lane));
     }
 }

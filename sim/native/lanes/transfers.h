@@ -1,7 +1,6 @@
 /* Loads and stores, and the peripherals behind some addresses. */
 #ifndef LL_LANES_TRANSFERS_H
 #define LL_LANES_TRANSFERS_H
-#include "common/coprocessor.h"
 #include "common/stream.h"
 #include "lanes/memory.h"
 
