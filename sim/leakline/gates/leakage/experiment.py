@@ -1,6 +1,7 @@
 """The traces of one test: one fixed value and one way of masking, seen through one model."""
 
 from dataclasses import replace
+from functools import partial
 
 from leakline.engines.faults import Event
 from leakline.engines.log import Log
@@ -10,8 +11,6 @@ from leakline.engines.probes import Prober
 from leakline.engines.simulator import Engine, Sinks, Traces
 from leakline.engines.table import Table
 from leakline.gates.context import Subject
-
-_ = lib.ll_unicorn_free  # a finaliser that looked it up first could deadlock on cffi's lock
 
 
 class Experiment:
@@ -33,6 +32,8 @@ class Experiment:
             masks=masks,
             fixed_class=fixed != "random",
         )
+        # Not a method: the cycle through `traces` would keep the table's gigabytes alive.
+        self.inputs = partial(_inputs, subject, fixed, masks)
         publics, reference = Words(), subject.unicorn
         reference.run(conditions, 0, self.inputs(0, 1), record=publics.native)
         self.steps = int(reference.job.steps)
@@ -51,10 +52,6 @@ class Experiment:
         self.simulator.unicorn.run(self.traces.conditions, 0, self.inputs(0, 1), log=unheard)
         self.timeline_nodes = len(self.table.nodes()) - 1
 
-    def inputs(self, first: int, count: int) -> WordMatrix:
-        batch = self.subject.inputs.for_leakage(self.fixed, first, count, self.masks)
-        return self.subject.layout.pack(batch)
-
     def run(self, first: int, count: int, sinks: Sinks, label: str, whole: range) -> None:
         """`whole` is the stage of which these traces are a part, for the progress display."""
 
@@ -62,3 +59,7 @@ class Experiment:
             self.subject.progress(label, first + done - whole.start, len(whole))
 
         self.simulator.run(self.traces, first, count, sinks, progress)
+
+
+def _inputs(subject: Subject, fixed: str, masks: Masks, first: int, count: int) -> WordMatrix:
+    return subject.layout.pack(subject.inputs.for_leakage(fixed, first, count, masks))

@@ -29,10 +29,10 @@ class Plan:
         self, experiment: Experiment, sums: SampleSums, traces: int, window: int | None
     ) -> None:
         self._experiment, self._window = experiment, window
+        paths_differ = bool((sums.visits().sum(axis=1) % traces).any())
+        self._course = Course(experiment, paths_differ=paths_differ)  # may add nodes
         visits, nodes = sums.visits(), experiment.table.nodes()
-        totals = visits.sum(axis=1)
         is_common = visits.min(axis=1) >= min(POOL_SIZE, traces // 2)
-        self._course = Course(experiment, paths_differ=bool(((totals % traces) != 0).any()))
         self._ranks = np.flatnonzero(is_common[self._course.nodes])
         chosen = self._course.nodes[self._ranks]
         if window is None:  # without distances to measure, a node needs no place in the course
@@ -40,8 +40,8 @@ class Plan:
             others = others[np.argsort(fingerprints(nodes, others, with_visits=True))]
             chosen = np.concatenate([chosen, others])
         self.columns = Columns(sums, chosen)
-        sites = nodes["site"]
-        self.untested_sites = len(np.setdiff1d(sites[np.flatnonzero(totals)], sites[chosen]))
+        sites, reached = nodes["site"], np.flatnonzero(visits.any(axis=1))
+        self.untested_sites = len(np.setdiff1d(sites[reached], sites[chosen]))
 
     def band(self, order: int) -> Band:
         return self._band(order, self._window)

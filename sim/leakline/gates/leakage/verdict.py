@@ -104,17 +104,14 @@ class _Assessment:
         result.findings_omitted = max(outcome.leaks_omitted for outcome in outcomes)
         result.declassified = self.subject.declarations(self.declassified)
         result.unpriced = {
-            detector.name: round(share, 4)
+            detector.name: float(f"{share:.3g}")
             for detector, each in by_model.items()
             if (share := each[0].unpriced_share) is not None
         }
         result.notes = [
-            *(
-                f"{name} could not price {share:.1%} of the instructions, and misses their data"
-                for name, share in result.unpriced.items()
-            ),
-            *(note for outcome in outcomes for note in outcome.notes),
-        ]
+            f"{name} could not price {100 * share:.3g}% of the instructions, and misses their data"
+            for name, share in result.unpriced.items()
+        ] + [note for outcome in outcomes for note in outcome.notes]
         quiet = [
             f"{detector.traces:,} simulated traces under {detector.name}"
             for detector, each in by_model.items()

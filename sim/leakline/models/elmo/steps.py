@@ -129,5 +129,7 @@ def _transfer(i: Instruction) -> Steps:
         )
     if i.width == 1 and not i.signed:
         return Steps(lib.LL_ELMO_BYTE_LOAD, [(first, slot.NEW + first, slot.ADDRESS, slot.WORD)])
-    loaded = [(r, slot.WORD + n if r == PC else slot.NEW + r) for n, r in enumerate(i.data)]
-    return Steps(lib.LL_ELMO_LOAD, list(loaded))
+    # A load of several words reads its base, and not the registers that it fills.
+    a = first if len(i.data) == 1 else i.rn
+    loaded = [slot.WORD + n if r == PC else slot.NEW + r for n, r in enumerate(i.data)]
+    return Steps(lib.LL_ELMO_LOAD, [(a, b) for b in loaded])
