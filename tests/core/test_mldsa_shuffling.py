@@ -14,7 +14,16 @@ from dilithium_py.ml_dsa import ML_DSA_44, ML_DSA_65, ML_DSA_87
 from dilithium_py.modules.modules import Matrix
 from unicorn import arm_const
 
-from support.host_core import ERROR_ARGUMENT, ERROR_KEY, ERROR_RANDOM, OK, host_core
+from support.host_core import (
+    CORE,
+    ERROR_ARGUMENT,
+    ERROR_KEY,
+    ERROR_RANDOM,
+    INCLUDES,
+    OK,
+    host_core,
+    run,
+)
 from support.m4_core import m4_core
 from support.ntt_watch import looks_uniform
 from support.shufflings import (
@@ -31,6 +40,7 @@ SCHEMES = {44: ML_DSA_44, 65: ML_DSA_65, 87: ML_DSA_87}
 # With these, ML-DSA-65 takes five attempts.
 SEED, FORMATTED, ATTEMPTS = bytes(32), b"\0\0" + bytes([15]) * 32, 5
 K, L = 6, 5
+SCHEME_FILES = ("keygen", "sign", "signer", "unmasked", "vector", "hiding")
 
 
 @functools.cache
@@ -383,10 +393,10 @@ def vertical_rounds(protection, seed=0):
 
 def test_vertical_jobs_come_in_a_fresh_uniform_order():
     runs = [vertical_rounds(shuffled("full", 1), seed) for seed in range(12)]
-    orders = [[tuple(vector for vector, _ in round_) for round_ in run] for run in runs]
+    orders = [[tuple(vector for vector, _ in round_) for round_ in each] for each in runs]
     for parity, vectors in enumerate([(0, 1, 2), (1, 2)]):
         every = list(itertools.permutations(vectors))
-        numbers = np.array([[every.index(order) for order in run[parity::2]] for run in orders])
+        numbers = np.array([[every.index(order) for order in each[parity::2]] for each in orders])
         assert looks_uniform(numbers, len(every))
         assert looks_uniform(np.diff(numbers) % len(every), len(every))
         assert len(set(numbers[:, 0])) > 1  # the key's transforms
@@ -414,3 +424,19 @@ def test_no_order_decides_a_branch_so_vertical_jobs_look_alike(name):
             assert sign(core, CONFIGURATIONS[name] | VERTICAL) == (OK, expected(65)[2])
         paths.append(path)
     assert paths[0] == paths[1]
+
+
+@pytest.mark.parametrize("without", [0, 1])
+def test_a_build_without_shuffling_refers_to_none_of_it(tmp_path, without):
+    sources = [CORE / "src" / "mldsa" / f"{name}.c" for name in SCHEME_FILES]
+    flags = [
+        "-O2",
+        "-mcpu=cortex-m4",
+        "-ffunction-sections",
+        f"-DLK_WITHOUT_ALL_SHUFFLED={without}",
+    ]
+    roots = ["-Wl,--gc-sections,-u,lk_mldsa_sign,-u,lk_mldsa_keygen"]
+    run(["arm-none-eabi-gcc", *flags, *INCLUDES, *sources, "-r", *roots, "-o", tmp_path / "a.o"])
+    references = run(["arm-none-eabi-readelf", "--relocs", "--wide", tmp_path / "a.o"])
+    for name in ("lk_mldsa_ordered_", "lk_mldsa_layered_", "lk_mldsa_vertical_", "lk_order_fill"):
+        assert (name in references) != without

@@ -79,6 +79,18 @@ static void share_out(lk_mldsa_signer *signer, lk_mldsa_poly *polys) {
     lk_mldsa_keep_orders(&signer->hiding, LK_MLDSA_GROUPS, orders);
 }
 
+void lk_mldsa_signer_transform_key(lk_mldsa_signer *signer) {
+    const lk_mldsa_hiding *hiding = &signer->hiding;
+    const unsigned k = signer->params->k, l = signer->params->l;
+    if (lk_mldsa_is_vertical(hiding)) {
+        lk_mldsa_vertical_transform_key(signer);
+        return;
+    }
+    lk_mldsa_vector_ntt(&(lk_mldsa_span){hiding, LK_MLDSA_GROUP_S1, 0, l}, signer->s1);
+    lk_mldsa_vector_ntt(&(lk_mldsa_span){hiding, LK_MLDSA_GROUP_S2, 0, k}, signer->s2);
+    lk_mldsa_vector_ntt(&(lk_mldsa_span){hiding, LK_MLDSA_GROUP_T0, 0, k}, signer->t0);
+}
+
 /* Returns 1 if a coefficient is out of range. */
 static uint32_t unpack_small(const lk_mldsa_span *span, lk_mldsa_poly *s, const uint8_t *in) {
     const lk_mldsa_params *params = span->hiding->params;
@@ -101,13 +113,7 @@ static lk_status load_vectors(lk_mldsa_signer *signer, const uint8_t *secret_key
         return LK_ERROR_KEY;
     }
     lk_mldsa_vector_unpack_signed(&of_t0, signer->t0, t0, LK_MLDSA_T0_BITS, LK_MLDSA_T0_TOP);
-    if (lk_mldsa_is_vertical(hiding)) {
-        lk_mldsa_vertical_transform_key(signer);
-    } else {
-        lk_mldsa_vector_ntt(&of_s1, signer->s1);
-        lk_mldsa_vector_ntt(&of_s2, signer->s2);
-        lk_mldsa_vector_ntt(&of_t0, signer->t0);
-    }
+    lk_mldsa_signer_transform_key(signer);
     return LK_OK;
 }
 
