@@ -147,6 +147,7 @@ class Snr(Record):
     elements: int
     peak: Estimate  # of the most exposed element, at its best sample
     integrated: Estimate  # summed over the samples, and averaged over the elements
+    chance: float  # what a sample that tells nothing stays below
     curve: list[tuple[int, float]] = []  # (sample, SNR of the most exposed element), thinned
 
 
@@ -218,8 +219,7 @@ class AttackResult(GateResult):
     noise: list[float] = []
     align: str | None = None
     traces: int = 0
-    value: str | None = None  # the name of what was predicted
-    disclosure: Disclosure | None = None
+    disclosures: dict[str, Disclosure] = {}  # by the predicted value, the most exposed first
     control_disclosed_at: int | None = None
     rates: list[SuccessRate] = []
     findings: list[Finding] = []

@@ -11,7 +11,7 @@ import jinja2
 from markupsafe import Markup, escape
 
 from leakline.gates.results import Finding, GateResult, Leak, Place, Verdict
-from leakline.report import plots, text, wording
+from leakline.report import charts, plots, text, wording
 from leakline.report.document import WORST_FIRST, Report, ScenarioReport, findings_of
 
 TEMPLATES = Path(__file__).with_name("templates")
@@ -212,6 +212,7 @@ def _environment() -> jinja2.Environment:
     )
     environment.globals.update(
         WORST_FIRST=WORST_FIRST,
+        charts=charts,
         findings_of=findings_of,
         folder_of=folder_of,
         in_reading_order=in_reading_order,

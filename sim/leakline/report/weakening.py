@@ -141,7 +141,7 @@ def _factors(before: Settings, after: Settings) -> Iterator[str]:
 
 
 def _effort(before: Settings, after: Settings) -> Iterator[str]:
-    """An attack that must fail asks less when it is weaker; one that must succeed, when stronger."""
+    """An attack that must fail asks less if it is weaker; one that must succeed, if stronger."""
     must_fail = before["expect"] == "failure"
     for key in ("traces", "trials", "noise"):
         old, new = (min(each[key]) if key == "noise" else each[key] for each in (before, after))

@@ -9,6 +9,7 @@ from leakline.gates.results import (
     Declaration,
     Finding,
     GateResult,
+    HiddenValue,
     HidingResult,
     Leak,
     LeakageResult,
@@ -23,6 +24,11 @@ LIMITS = (
     "Leakage is simulated and cycles are modelled. A pass holds for these models, traces and "
     "compiler; it is not a measurement of a device."
 )
+MEASURES = {
+    "integrated": "Integrated SNR",
+    "peak": "Peak SNR",
+    "disclosure": "Traces to disclosure",
+}
 _OUTCOMES: dict[Verdict, str] = {
     "fail": "failed",
     "error": "could not be judged",
@@ -208,9 +214,20 @@ def key_figures(result: GateResult) -> str:
 def _attack_figures(result: AttackResult) -> str:
     if noises := [rate.noise for rate in result.rates if rate.recovered]:
         return f"succeeds at noise {max(noises):g}"
-    if result.disclosure and result.disclosure.disclosed_at:
-        return f"succeeds from {result.disclosure.disclosed_at:,} traces"
+    if needed := [each.disclosed_at for each in result.disclosures.values() if each.disclosed_at]:
+        return f"succeeds from {min(needed):,} traces"
     return f"fails on {counted(1 if result.rates else result.traces, 'trace')}"
+
+
+def measured(value: HiddenValue, measure: str) -> list[str]:
+    """The baseline's figure and the scenario's, or a bound where the traces give none."""
+    cells = []
+    for snr in filter(None, [value.baseline_snr, value.snr]):
+        figure = snr.peak if measure == "peak" else snr.integrated
+        cells.append(ratio(figure.value) if figure.low else f"< {ratio(figure.high)}")
+    for attack in filter(None, [value.baseline_disclosure, value.disclosure]):
+        cells.append(f"{attack.disclosed_at:,}" if attack.disclosed_at else f"> {attack.traces:,}")
+    return cells if len(cells) == 2 else ["", ""]
 
 
 def ratio(number: float) -> str:

@@ -31,6 +31,7 @@ class Exposure(NamedTuple):
     peak: Bounded  # over the samples and the columns
     integrated: Bounded  # summed over the samples, and averaged over the columns
     curve: Floats  # the highest SNR of each sample
+    chance: float  # what that stays below where there is no signal
 
 
 class ClassSums:
@@ -97,20 +98,22 @@ class ClassSums:
         from_signal = 4 * max(total, 0) * echoes * (1 + float(curve.max())) * overlap / freedom
         error = math.sqrt(scatter * overlap + from_signal / count) / len(columns)
         margin = -float(special.stdtrit(len(decoys), _RISK)) * error + 1 / count**2
+        most = max(map(self.classes, columns)) - 1
+        luck = float(special.chdtri(most, _RISK / (len(columns) * len(curve))))
         return Exposure(
-            self._peak(float(curve.max()), max(map(self.classes, columns)) - 1, len(columns)),
+            self._peak(float(curve.max()), most, luck),
             Bounded(integrated, max(integrated - margin, 0), max(integrated, 0) + margin),
             curve,
+            (luck - most) / count,
         )
 
-    def _peak(self, peak: float, freedom: int, columns: int) -> Bounded:
+    def _peak(self, peak: float, freedom: int, luck: float) -> Bounded:
         """The root of count * SNR has a standard error near 1; the largest of many lies higher."""
-        count, candidates = self.count, columns * len(self._sums.sums)
-        spread = math.sqrt(1 + max(peak, 0))
+        count, spread = self.count, math.sqrt(1 + max(peak, 0))
         root = math.sqrt(max(peak * count + freedom, 0))
-        luck = math.sqrt(special.chdtri(freedom, _RISK / candidates)) * spread
+        low = max(root - math.sqrt(luck) * spread, 0)
         slack = -float(special.ndtri(_RISK)) * spread
-        return Bounded(peak, max(root - luck, 0) ** 2 / count, (root + slack) ** 2 / count)
+        return Bounded(peak, low**2 / count, (root + slack) ** 2 / count)
 
     def _freedom(self, columns: Sequence[int]) -> tuple[int, float]:
         """The columns' degrees of freedom, and the same with what they have in common counted in:

@@ -52,35 +52,32 @@ def _many_traces(subject: Subject, settings: Attack, result: AttackResult) -> tu
     )
     plan = replace(plan, single_bit=settings.method == "dpa")
     attacker = Attacker(Bench(subject), plan)
-    result.value, found = _best(attacker.run())
-    result.disclosure, result.traces, result.engine = found, traces, attacker.scope.engine
+    result.disclosures = dict(sorted(attacker.run().items(), key=lambda item: _effort(item[1])))
+    name, found = next(iter(result.disclosures.items()))
+    result.traces, result.engine = traces, attacker.scope.engine
     result.model, result.align = load_model(settings.model).name, settings.align
 
     title = _TITLES[settings.method]
-    target = settings.key or f"`{result.value}`"
+    target = settings.key or f"`{name}`"
     conditions = f"simulated traces under {result.model} with noise {plan.noise:g}"
     if found.disclosed_at:
         return True, f"{title} finds {target} from {found.disclosed_at:,} {conditions}"
     if settings.expect == "failure":
-        controls = with_randomness_off(subject, lambda bench: _best(Attacker(bench, plan).run())[1])
-        result.control_disclosed_at = next(
-            (c.disclosed_at for c in controls if c.disclosed_at), None
-        )
+        controls = with_randomness_off(subject, lambda bench: Attacker(bench, plan).run())
+        successes = (each.disclosed_at for control in controls for each in control.values())
+        result.control_disclosed_at = next(filter(None, successes), None)
         if not result.control_disclosed_at:
             raise _blind(subject, title, "that `values` gives a number that the code holds")
     if found.rivals and found.rivals[-1][1] > found.threshold:
         result.notes.append("a wrong guess stands out, so a better prediction may find the key")
+    if not settings.key and len(result.disclosures) > 1:
+        target = "any of the values"
     rank = f"; it ranks {found.rank:,} of {found.guesses:,}" if settings.key else ""
     return False, f"{title} does not find {target} in {traces:,} {conditions}{rank}"
 
 
-def _best(attacks: dict[str, Disclosure]) -> tuple[str, Disclosure]:
-    def effort(name: str) -> tuple[float, ...]:
-        attack = attacks[name]
-        return attack.disclosed_at or attack.traces + 1, attack.rank, -attack.t
-
-    name = min(attacks, key=effort)
-    return name, attacks[name]
+def _effort(attack: Disclosure) -> tuple[float, ...]:
+    return attack.disclosed_at or attack.traces + 1, attack.rank, -attack.t
 
 
 def _single_trace(subject: Subject, settings: Attack, result: AttackResult) -> tuple[bool, str]:
@@ -88,7 +85,7 @@ def _single_trace(subject: Subject, settings: Attack, result: AttackResult) -> t
     attack = SingleTraceAttack(Bench(subject), key, settings.traces)
     result.rates = [attack.success(noise, trials) for noise in result.noise]
     result.model, result.align = single_trace.MODEL, "instruction"
-    result.traces, result.value, result.engine = settings.traces, key, attack.scope.engine
+    result.traces, result.engine = settings.traces, attack.scope.engine
     result.notes.append(_UNADAPTED)
     if won := [rate for rate in result.rates if rate.recovered]:
         return True, (

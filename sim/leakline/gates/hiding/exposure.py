@@ -62,6 +62,7 @@ class SnrMeter:
             elements=len(columns),
             peak=_estimate(exposure.peak),
             integrated=_estimate(exposure.integrated),
+            chance=rounded(exposure.chance),
             curve=peaks(np.maximum(exposure.curve, 0)),
         )
 

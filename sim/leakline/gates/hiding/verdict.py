@@ -13,6 +13,7 @@ from leakline.scenario.document import nearest
 from leakline.scenario.load import key_error
 from leakline.scenario.schema import Hiding
 
+_TELLING_BITS = 0.5
 _EFFECTS = {
     "integrated": "lowers the integrated SNR",
     "peak": "lowers the peak SNR",
@@ -46,11 +47,8 @@ def judge(subject: Subject) -> HidingResult:
     # A failure has already shown what the control would: that the gate can see the values.
     if all(value.verdict == "pass" for value in result.values):
         _control(subject, comparison, result.values)
-    if any(choice.revealed_bits > choice.bits / 2 for choice in result.choices):
-        result.notes.append(
-            "one trace reveals most of a random choice, so an attack that recovers the choices "
-            "first would lose less than this factor"
-        )
+    if result.choices and result.choices[0].revealed_bits >= _TELLING_BITS:
+        result.notes.append("an attack that first recovers the choices would lose less than this")
     _conclude(subject, result)
     return result
 
