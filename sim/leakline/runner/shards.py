@@ -7,11 +7,13 @@ from leakline.report.baseline import read_baseline
 from leakline.runner import BASELINE_FILE
 from leakline.scenario.schema import Profile, Scenario
 
-# Rough rates on one core. Only their ratios matter.
+# Rough rates on one core, fitted to a dozen of the shipped scenarios.
 OVERHEAD_SECONDS = 0.5
-LEAKAGE_INSTRUCTIONS_PER_SECOND = 300e6
-SUMMED_INSTRUCTIONS_PER_SECOND = 40e6
-SINGLE_RUN_INSTRUCTIONS_PER_SECOND = 1e6
+LEAKAGE_INSTRUCTIONS_PER_SECOND = 400e6
+PAIRS_PER_SECOND = 4e9
+SUMMED_INSTRUCTIONS_PER_SECOND = 15e6
+MODELLED_VALUES_SECONDS = 0.002  # for each trace
+SINGLE_RUN_INSTRUCTIONS_PER_SECOND = 5e6
 PROPAGATION_SECONDS = 0.5
 INSTRUCTIONS_PER_ARGUMENT_BYTE = 20
 
@@ -39,14 +41,15 @@ def estimate_seconds(
         total = sum(traces or count for count in leakage.traces_by_model(profile).values())
         given = all(arg.fixed is not None for arg in scenario.args if arg.role == "secret")
         tests = 1 if given else 2
-        partners = 1 if leakage.order == 1 else min(instructions, leakage.window or 500)
-        seconds += tests * total * instructions * partners / LEAKAGE_INSTRUCTIONS_PER_SECOND
+        seconds += tests * total * instructions / LEAKAGE_INSTRUCTIONS_PER_SECOND
+        if leakage.order > 1:
+            pairs = instructions * min(instructions, leakage.window or 500)
+            seconds += tests * total * pairs / PAIRS_PER_SECOND
+    summed_trace = MODELLED_VALUES_SECONDS + instructions / SUMMED_INSTRUCTIONS_PER_SECOND
     if "hiding" in gates and (hiding := scenario.hiding):
-        seconds += (
-            (traces or hiding.traces_in(profile)) * instructions / SUMMED_INSTRUCTIONS_PER_SECOND
-        )
+        seconds += (traces or hiding.traces_in(profile)) * summed_trace
     if "attack" in gates and (attack := scenario.attack):
-        seconds += attack.traces * instructions / SUMMED_INSTRUCTIONS_PER_SECOND
+        seconds += attack.traces * summed_trace
         if attack.method == "single-trace":
             seconds += attack.trials * len(attack.noise) * PROPAGATION_SECONDS
     return seconds
