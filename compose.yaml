@@ -4,6 +4,16 @@
 # docs/docker.md has the settings.
 
 x-leakline: &leakline
+  image: ${COMPOSE_PROJECT_NAME:-leakline}:local
+  pull_policy: never
+  user: ${LEAKLINE_USER:-10001:10001}
+  init: true
+  cap_drop: [ALL]
+  security_opt: ["no-new-privileges:true"]
+
+# The first service of each group builds the image for all.
+x-building: &building
+  <<: *leakline
   build:
     context: .
     dockerfile: docker/Dockerfile
@@ -12,14 +22,10 @@ x-leakline: &leakline
       BASE_IMAGE: ${LEAKLINE_BASE_IMAGE:-debian:bookworm-slim}
       LEAKLINE_ELMO_DIR: ${LEAKLINE_ELMO_DIR:-}
   pull_policy: build # an image of older sources must not judge these
-  user: ${LEAKLINE_USER:-10001:10001}
-  init: true
-  cap_drop: [ALL]
-  security_opt: ["no-new-privileges:true"]
 
 services:
   gate:
-    <<: *leakline
+    <<: *building
     entrypoint: [leakline, run, --out, /reports, --profile, quick]
     command: []
     network_mode: none
@@ -33,6 +39,7 @@ services:
     <<: *leakline
     entrypoint: [python, /opt/serve.py, /reports, --address, 0.0.0.0]
     command: [--published-port, "${LEAKLINE_PORT:-8080}"]
+    depends_on: [gate]
     ports: ["127.0.0.1:${LEAKLINE_PORT:-8080}:8080"]
     volumes: ["reports:/reports:ro"]
 
@@ -46,7 +53,7 @@ services:
     volumes: *judging
 
   scheduler:
-    <<: *leakline
+    <<: *building
     profiles: [cluster]
     entrypoint: [dask, scheduler, --no-dashboard]
     command: []

@@ -55,9 +55,8 @@ jobs:
       actions: read # to find and download an earlier run's reports
     with:
       commit: ${{ needs.parent.outputs.commit }}
-      recall-from: ${{ needs.parent.outputs.commit }}
+      recall-from: ${{ needs.parent.outputs.commit }} ${{ github.event.pull_request.head.sha }}
       artifact: base-report
-      may-fail: true
 
   gate:
     # A push is not compared with a base, so its check must not stand in for the pull request's.

@@ -1,4 +1,5 @@
-# Judges one commit in shards, and uploads the merged reports. gate.yml and nightly.yml call it.
+# Judges one commit in shards, and uploads the merged reports. The verdict is in those, for the
+# caller to act on: a job here fails only if it has no report to give.
 name: judge
 
 on:
@@ -15,13 +16,9 @@ on:
         type: string
         default: pr
       recall-from:
-        description: If a run that this commit set off has passed `commit`, take its reports
+        description: If a run that one of these commits set off has passed `commit`, take its reports
         type: string
         default: ""
-      may-fail:
-        description: The reports are only for comparison, and their verdict fails no job
-        type: boolean
-        default: false
 
 permissions: {}
 
@@ -99,13 +96,15 @@ jobs:
           ref: ${{ inputs.commit }}
           persist-credentials: false
       - uses: ./ci
-        continue-on-error: ${{ inputs.may-fail }}
+        continue-on-error: true
         with:
           profile: ${{ inputs.profile }}
           options: --strict
           requirements: ci/reference-requirements.txt
           shard: ${{ matrix.shard }}/${{ env.SHARDS }}
           artifact: shard-${{ matrix.shard }}-of-${{ inputs.artifact }}
+      - name: Demand a report
+        run: test -s leakline-out/report.json
 
   merge:
     name: merge
@@ -128,12 +127,11 @@ jobs:
           path: ${{ runner.temp }}/shards
       - name: Merge the shards
         id: merge
-        continue-on-error: ${{ inputs.may-fail }}
+        continue-on-error: true
         run: |
           shopt -s globstar nullglob
           leakline merge "$RUNNER_TEMP"/shards/**/report.json --out "$RUNNER_TEMP/report"
       - name: Upload the reports
-        if: ${{ !cancelled() }}
         uses: actions/upload-artifact@ea165f8d65b6e75b540449e92b4886f43607fa02 # v4.6.2
         with:
           name: ${{ inputs.artifact }}

@@ -1,6 +1,6 @@
 """Finds an earlier run that left a given artifact, and gives its id as the step's output `run`.
 
-Any run can upload any name, so only one that ran the expected commit's own workflow counts.
+Any run can upload any name, so only one that ran an expected commit's own workflow counts.
 """
 
 import argparse
@@ -11,11 +11,12 @@ from urllib.parse import urlencode
 from ci.github.api import ApiError, Repository, annotate
 
 
-def find_run(repository: Repository, artifact: str, commit: str) -> int | None:
+def find_run(repository: Repository, artifact: str, commits: list[str]) -> int | None:
     for page in repository.pages("actions/artifacts", urlencode({"name": artifact})):
         for found in page["artifacts"]:
             run = found.get("workflow_run") or {}
-            if found["name"] == artifact and not found["expired"] and run.get("head_sha") == commit:
+            usable = found["name"] == artifact and not found["expired"]
+            if usable and run.get("head_sha") in commits:
                 return int(run["id"])
     return None
 
@@ -23,10 +24,10 @@ def find_run(repository: Repository, artifact: str, commit: str) -> int | None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("artifact")
-    parser.add_argument("commit", help="the commit that set the run off")
+    parser.add_argument("commits", type=str.split, help="those that may have set the run off")
     options = parser.parse_args()
     try:
-        run = find_run(Repository.of_this_job(), options.artifact, options.commit)
+        run = find_run(Repository.of_this_job(), options.artifact, options.commits)
     except ApiError as error:
         annotate("warning", f"Could not look for an earlier run, so judging afresh: {error}")
         return

@@ -125,7 +125,7 @@ def test_only_the_commits_own_run_is_recalled(github, script, tmp_path):
     assert script("recall", "passed", COMMIT).returncode == 0
     assert not (tmp_path / "outputs").exists()
     github.add_artifact("passed", 122, COMMIT)
-    assert script("recall", "passed", COMMIT, token=READ_TOKEN).returncode == 0
+    assert script("recall", "passed", f"another {COMMIT}", token=READ_TOKEN).returncode == 0
     assert (tmp_path / "outputs").read_text() == "run=122\n"
 
 

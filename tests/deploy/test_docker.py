@@ -15,6 +15,7 @@ from support.containers import Compose, base_image
 pytestmark = slow
 
 PROJECT = f"leakline-test-{os.getpid()}"
+IMAGE = f"{PROJECT}:local"
 SOMEONE = 4321
 TASKS = """
 from distributed import Client
@@ -30,9 +31,8 @@ def compose(tmp_path_factory):
     project = Compose(checkout, tool("docker-compose"), PROJECT)
     yield project
     project("--profile", "cluster", "down", "--volumes")
-    # Only the names go: the layers make the next build quick.
-    for service in ("gate", "report", "cluster-gate", "scheduler", "worker"):
-        subprocess.run(["docker", "rmi", "--no-prune", f"{PROJECT}-{service}"], capture_output=True)
+    # Only the name goes: the layers make the next build quick.
+    subprocess.run(["docker", "rmi", "--no-prune", IMAGE], capture_output=True)
 
 
 @pytest.fixture(scope="module")
@@ -99,7 +99,7 @@ def test_the_image_writes_a_baseline_as_the_user(up, tmp_path):
     user = os.getuid() or SOMEONE
     subprocess.run(["chown", "--recursive", str(user), checkout], check=True)
     command = ["docker", "run", "--rm", "--network=none", f"--user={user}:{user}"]
-    command += [f"--volume={checkout}:/checkout", f"{PROJECT}-gate", "baseline", "update"]
+    command += [f"--volume={checkout}:/checkout", IMAGE, "baseline", "update"]
     subprocess.run(command, check=True)
     assert len(json.loads((checkout / "ci/cycle-baseline.json").read_text())["scenarios"]) == 5
     assert {path.stat().st_uid for path in checkout.rglob("*")} == {user}
