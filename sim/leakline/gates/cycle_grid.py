@@ -28,6 +28,7 @@ class Clock:
     def __init__(self, table: Table, waits: dict[int, int]) -> None:
         """`waits` are further cycles, by the address of the instruction that waits."""
         self._program, self._waits = table.program, waits
+        self._price = timing.Pricer(table.program.instruction)
         self.counts_cycles = table.program.firmware.core in timing.TIMED_CORES
 
     def durations(self, sites: NDArray[np.uint32], ends: Indices) -> Indices:
@@ -38,7 +39,7 @@ class Clock:
         # The routine's return address between the traces keeps each from affecting the next.
         joints = np.append(0, np.cumsum(is_step))[ends]
         path = np.insert(sites[is_step], joints, self._program.call.return_address)
-        priced = timing.price(path, self._program.instruction)
+        priced = self._price(path)
         durations = np.zeros(len(sites), np.intp)
         durations[is_step] = np.delete(priced, joints + np.arange(len(joints)))
         for address, cycles in self._waits.items():

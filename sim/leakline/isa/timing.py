@@ -36,16 +36,31 @@ def price(
 
     A path that ends in a branch is taken to leave by it. Sum with `dtype=np.int64`.
     """
-    addresses = visited(path)
-    table = _cost_table([instruction_at(int(address)) for address in addresses])
-    cycles = np.empty(len(path), np.uint8)
-    for first in range(0, len(path), _CHUNK):
-        # One more step on each side, since a step's cost depends on both neighbours.
-        margin = min(first, 1)
-        steps = path[first - margin : first + _CHUNK + 1]
-        priced = _price_steps(steps, np.searchsorted(addresses, steps), table)
-        cycles[first : first + _CHUNK] = priced[margin : margin + _CHUNK]
-    return cycles
+    return Pricer(instruction_at)(path)
+
+
+class Pricer:
+    """`price` for many paths of one program, which keeps the costs of their instructions."""
+
+    def __init__(self, instruction_at: Callable[[int], Instruction]) -> None:
+        self._instruction_at = instruction_at
+        # One attribute, so that threads always see a table together with its addresses.
+        self._known = np.empty(0, np.uint32), _cost_table([])
+
+    def __call__(self, path: NDArray[np.uint32]) -> NDArray[np.uint8]:
+        known, table = self._known
+        addresses = visited(np.append(known, visited(path)))
+        if len(addresses) > len(known):
+            table = _cost_table([self._instruction_at(int(address)) for address in addresses])
+            self._known = addresses, table
+        cycles = np.empty(len(path), np.uint8)
+        for first in range(0, len(path), _CHUNK):
+            # One more step on each side, since a step's cost depends on both neighbours.
+            margin = min(first, 1)
+            steps = path[first - margin : first + _CHUNK + 1]
+            priced = _price_steps(steps, np.searchsorted(addresses, steps), table)
+            cycles[first : first + _CHUNK] = priced[margin : margin + _CHUNK]
+        return cycles
 
 
 def visited(path: NDArray[np.uint32]) -> NDArray[np.uint32]:
