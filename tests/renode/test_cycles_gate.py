@@ -179,7 +179,8 @@ def test_long_run_is_checked_by_its_counts(subject, renode, monkeypatch):
 def test_an_instruction_that_only_renode_refuses_is_named(subject, renode):
     source = SOURCE.replace("cmp r4, r4  ", "mov.w r12, sp")
     with pytest.raises(LeaklineError, match=r"at .*`mov\.w r12, sp` in routine") as caught:
-        cycles.judge(subject(source=source), renode)
+        cycles.judge(subject(source=source, strict=True), renode)
+    assert "--strict" in caught.value.message
     assert "mov.w" in source.splitlines()[caught.value.line - 1]
 
 
@@ -192,3 +193,38 @@ def test_a_permutation_costs_the_boards_cycles_in_the_function_that_starts_it(su
 
     idle, busy = by_function(0x104), by_function(0x100)
     assert busy == idle | {"draw": idle["draw"] + 2 * 24}
+
+
+@needs_renode
+@pytest.mark.parametrize(
+    "wrong",
+    [
+        "mov r2, #0x90009000; mov r3, #0x10001000; usub16 r4, r2, r3; sel r4, r2, r3",
+        "stm r0!, {r0}; mov r4, r0; subs r0, #4",
+        "mov r2, #-1; uadd8 r2, r2, r2; mrs r4, APSR",
+    ],
+)
+def test_a_known_fault_of_renode_leaves_unicorns_figure_and_says_so(subject, renode, wrong):
+    def judged(engine):
+        return cycles.judge(
+            subject(source=SOURCE.replace("eoreq r4, r3", f"nopeq; {wrong}")), engine
+        )
+
+    result = judged(renode)
+    assert (result.engine, result.traced, result.cycles) == (
+        "unicorn",
+        False,
+        judged(Absent).cycles,
+    )
+    assert "code.S:19, and did not confirm" in result.engine_reason
+
+
+def test_a_known_fault_does_not_excuse_a_renode_that_hangs(subject):
+    class Hung:
+        available = True
+
+        def run(self, request):
+            raise LeaklineError("Renode gave no answer")
+
+    with pytest.raises(LeaklineError, match="no answer"):
+        cycles.judge(subject(source=SOURCE.replace("cmp r4, r4  ", "mov.w r12, sp")), Hung())

@@ -1,20 +1,17 @@
 """The cycles gate: Renode confirms the run, and the timing model prices its path."""
 
-import re
 from collections.abc import Iterator
 
 import numpy as np
 from numpy.typing import NDArray
 
-from leakline.engines.renode import NOT_INSTALLED, Renode, Reply, Request
+from leakline.engines.renode import NOT_INSTALLED, Renode
 from leakline.errors import LeaklineError
-from leakline.firmware.call import FIRST_ADDRESS
 from leakline.gates.breakdown import by_function
+from leakline.gates.confirmation import confirm
 from leakline.gates.context import Recording, Subject
 from leakline.gates.results import CyclesResult, Finding
 from leakline.isa import timing
-from leakline.isa.instruction import S0
-from leakline.paths import shown
 from leakline.scenario.schema import Cycles
 
 LONGEST_TRACED_RUN = 20_000_000
@@ -33,11 +30,12 @@ def judge(subject: Subject, renode: Renode) -> CyclesResult:
     recording = subject.record()
     result = _measure(subject, recording)
     if renode.available:
-        result.engine = "renode"
-        result.traced = len(recording.path) <= LONGEST_TRACED_RUN
-        _confirm(subject, recording, _repeat(subject, recording, renode, result.traced))
+        traced = len(recording.path) <= LONGEST_TRACED_RUN
+        result.engine_reason = confirm(subject, recording, renode, traced)
     else:
-        result.engine, result.engine_reason, result.traced = "unicorn", NOT_INSTALLED, False
+        traced, result.engine_reason = False, NOT_INSTALLED
+    result.engine = "unicorn" if result.engine_reason else "renode"
+    result.traced = traced and not result.engine_reason
 
     result.findings = list(_overruns(subject, result))
     if result.findings:
@@ -98,72 +96,3 @@ def _overruns(subject: Subject, result: CyclesResult) -> Iterator[Finding]:
                 message=f"{used:,} {unit}, {used - budget:,} over the budget of {budget:,}",
                 repair=f"If the growth is intended, raise `{key}` under [cycles].",
             )
-
-
-def _repeat(subject: Subject, recording: Recording, renode: Renode, traced: bool) -> Reply:
-    request = Request(
-        board=subject.firmware.board,
-        segments=subject.firmware.segments,
-        call=subject.layout.call,
-        inputs=recording.inputs,
-        random_words=recording.random_words,
-        max_instructions=len(recording.path),
-        traced=traced,
-    )
-    try:
-        return renode.run(request)
-    except LeaklineError as error:
-        raise _placed(subject, error.message) from error
-
-
-def _placed(subject: Subject, message: str) -> LeaklineError:
-    """A failure of Renode, at the source line of the address that it ends with, if any."""
-    found = re.search(r" at (0x[0-9a-f]{8})$", message)
-    if not found or not subject.firmware.is_code(address := int(found[1], 16)):
-        return subject.error(message)
-    place = subject.place(address)
-    return LeaklineError(
-        f"{message} (`{place.instruction}` in {place.function}), although Unicorn ran it",
-        file=place.file or shown(subject.scenario.file),
-        line=place.line,
-    )
-
-
-def _confirm(subject: Subject, recording: Recording, reply: Reply) -> None:
-    """Raise unless Renode did exactly what Unicorn did. The earliest sign is named first."""
-    if reply.path is not None and (step := _first_difference(recording.path, reply.path)) >= 0:
-        place = subject.place(int(recording.path[max(step - 1, 0)]))
-        raise LeaklineError(
-            f"Renode and Unicorn take different paths after {step:,} instructions, "
-            f"at `{place.instruction}` in {place.function}",
-            file=place.file,
-            line=place.line,
-        )
-    for what, here, there in (
-        ("instructions", reply.instructions, len(recording.path)),
-        ("random words", reply.random_words, len(recording.random_words)),
-        ("Keccak permutations", reply.permutations, len(recording.permutations)),
-    ):
-        if here != there:
-            raise subject.error(f"Renode counts {here:,} {what} and Unicorn {there:,}")
-    if (column := _first_difference(recording.outputs, reply.outputs)) >= 0:
-        where = _location_name(subject, int(subject.layout.call.outputs[column]))
-        raise subject.error(
-            f"Renode and Unicorn give different outputs: {reply.outputs[column]:#010x} "
-            f"and {recording.outputs[column]:#010x} in {where}"
-        )
-
-
-def _first_difference(one: NDArray[np.uint32], other: NDArray[np.uint32]) -> int:
-    """The index at which they part, or -1 if they are equal."""
-    shared = min(len(one), len(other))
-    differs = one[:shared] != other[:shared]
-    if differs.any():
-        return int(differs.argmax())
-    return -1 if len(one) == len(other) else shared
-
-
-def _location_name(subject: Subject, location: int) -> str:
-    if location >= FIRST_ADDRESS:
-        return f"the word at {location:#010x} ({subject.layout.describe(location)})"
-    return f"r{location}" if location < S0 else f"s{location - S0}"

@@ -34,6 +34,10 @@ _ARGUMENTS = (
 )
 
 
+class RunFailed(LeaklineError):
+    """Renode is alive, and says that the run went wrong."""
+
+
 class RenodeProcess:
     """It starts at once. Everything that it writes goes into `directory`."""
 
@@ -118,7 +122,7 @@ class RenodeProcess:
         if answer is None:
             raise self._failure(f"Renode ended {when}")
         if answer != expected:
-            raise LeaklineError(f"in Renode, {answer.removeprefix('failed ')}")
+            raise RunFailed(f"in Renode, {answer.removeprefix('failed ')}")
 
     def _failure(self, cause: str) -> LeaklineError:
         log = list(self._log)
