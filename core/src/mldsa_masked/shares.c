@@ -98,6 +98,7 @@ static void remask_halves(uint32_t *x, uint32_t *random, size_t words, unsigned 
         lk_draw_residues(random, words, Q);
         lk_share_add_mod(share, share, random, words, Q);
         lk_share_sub_mod(share + half * CHUNK, share + half * CHUNK, random, words, Q);
+        lk_wipe(random, words * sizeof *random); /* one mask must not overwrite another */
     }
 }
 
@@ -114,5 +115,4 @@ void lk_mldsa_shares_refresh(const lk_mldsa_shared_vector *vector, size_t words)
         }
     }
     lk_share_zero(zero, LK_WORDS(zero));
-    lk_share_zero(random, CHUNK);
 }
