@@ -41,7 +41,7 @@ def row(subject: Subject, settings: Leakage, runs: int) -> list[int]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=100)
+    parser.add_argument("--rounds", type=int, default=50)
     rounds, subject = parser.parse_args().rounds, Subject(gadget(), Options(jobs=1))
     heads = "Test", "Samples", "Runs", "Over 4.5", "10% bound", "1% bound", "Threshold", "Findings"
     print(f"| {' | '.join(heads)} |\n{'|---' * len(heads)}|")

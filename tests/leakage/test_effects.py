@@ -90,7 +90,7 @@ CASES = {
         "and r7, @, #60; str r3, [r0, r7]",
         "and r7, @, #7; ldrb r6, [r2, r7]",
         "and r7, @, #12; add r7, r2; vldr s0, [r7]",
-        "and r7, @, #4; tbb [pc, r7]; .byte 3, 3, 3, 3, 3, 3",
+        "and r7, @, #4; .balign 8; nop.w; tbb [pc, r7]; .byte 3, 3, 3, 3, 3, 3",
     ],
 }
 # Words that follow each other within one instruction.

@@ -1,5 +1,7 @@
 """The t-test, its threshold, and the alignment of samples."""
 
+from itertools import pairwise
+
 import numpy as np
 import pytest
 from scipy import stats
@@ -81,7 +83,7 @@ def test_t_of_simulated_traces_equals_scipy(bench, fitted, engine, model, noise)
     matrix = sample_matrix(experiment, sampler, traces)
     t = np.nan_to_num(stats.ttest_ind(matrix[::2], matrix[1::2], equal_var=False).statistic)
     starts = experiment.table.nodes()["first_sample"]
-    expected = [max(t[a:b], key=abs, default=0) for a, b in zip(starts, starts[1:], strict=False)]
+    expected = [max(t[a:b], key=abs, default=0) for a, b in pairwise(starts)]
     np.testing.assert_allclose(screening.peaks, expected, rtol=1e-5, atol=1e-6)
     assert screening.samples == np.count_nonzero(~np.isnan(matrix[0]))
 
@@ -159,6 +161,27 @@ def test_pooling_does_not_count_one_trace_many_times(bench):
 def test_what_ran_too_rarely_is_said(bench):
     result = bench.judge("tst r8, #255; bne 1f; mov r6, r9; mov r7, r9; 1:", traces=2000)
     assert result.notes == ["m4, given: 2 instructions ran too rarely to test"]
+
+
+def test_a_helper_that_is_tested_for_one_caller_is_not_for_another(bench):
+    body = "bl helper; tst r8, #255; bne 1f; bl helper; 1:"
+    result = bench.judge(body, helpers="helper: mov r6, r9; bx lr", traces=2000)
+    assert result.notes == ["m4, given: 3 instructions ran too rarely to test"]
+
+
+def test_a_lucky_rare_sample_does_not_push_out_a_solid_one(bench):
+    """The rare call is a certain leak, as a few traces may show by chance."""
+    body = "eor r7, r4, r5; bl helper; tst r8, #15; bne 1f; cmp r7, #0; it ne; movne r7, #1"
+    helper = ".global helper; .thumb_func; helper: mov r6, r7; bx lr"
+    subject = bench.subject(f"{body}; bl helper; 1:", helpers=helper)
+    sampler = Sampler(load_model("hw"), subject.program)
+    experiment = Experiment(subject, sampler.prober, "given", ENGINES[-1])
+    sums = SampleSums(experiment.table, sampler)
+    experiment.run(0, 1000, sums.sinks(), "", range(1000))
+    candidates = FirstOrder(sums, 1000).screen().candidates
+    sites = experiment.table.nodes()["site"][candidates.nodes]
+    solid, lucky = sorted(np.abs(candidates.t[sites == subject.firmware.code_address("helper")]))
+    assert 100 < solid < lucky == welch.CERTAIN
 
 
 @pytest.mark.parametrize(

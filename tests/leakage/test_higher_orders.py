@@ -188,6 +188,16 @@ def test_components_are_combined_with_each_other(bench):
     assert leak.component not in leak.partner_components
 
 
+def test_a_routine_without_varying_samples_has_no_tuples(bench):
+    with pytest.raises(LeaklineError, match="cannot see the secret"):
+        windowed(bench, "mov r6, #1", order=3, window=2)
+
+
+@pytest.mark.parametrize("traces", [21, 1025])
+def test_odd_trace_counts_work(bench, traces):
+    assert windowed(bench, "mov r6, r4", order=3, traces=traces).verdict == "pass"
+
+
 def test_a_leak_of_lower_order_fails_a_higher_one(bench):
     result = bench.judge("eor r6, r4, r5", order=3, models="hw")
     assert [leak.order for leak in result.findings] == [1]

@@ -210,7 +210,7 @@ def test_engine_and_jobs_do_not_change_a_result(bench, fitted, keys):
     body = f"""
         ldr r12, =0x50060808; 1: ldr r3, [r12]; tst r3, #2; itt ne; mulne r6, r3, r4; strne r3, [r0]
         tst r3, #16; beq 2f; lsls r6, r3; 2: tst r3, #1; bne 1b
-        {CLEAN if "order" in keys else UNMASK}
+        {CLEAN if "order" in keys else UNMASK}; str r6, [r0, #4]
     """
     results = [
         bench.judge(body, engine=engine, jobs=jobs, traces=2100, **keys)

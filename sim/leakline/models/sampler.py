@@ -171,4 +171,5 @@ class _Stream:
             self._elmo = ffi.new("ll_elmo *", {"code_start": elmo.code_start})
             self._elmo.prices = ffi.from_buffer("ll_elmo_prices[]", self._sampler._prices)
             self._elmo.recipes = ffi.from_buffer("ll_elmo_recipe[]", elmo.recipes)
-            self._elmo.traces = self._pending = ffi.new("ll_elmo_trace[]", width)
+            self._elmo.state = self._state = ffi.new("uint32_t[]", lib.LL_ELMO_STATE_ROWS * width)
+            self._elmo.pending = self._pending = ffi.new("double[]", width)

@@ -1,7 +1,7 @@
 """The first-order t-test over every aligned sample, and the retest of its candidates."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -17,6 +17,7 @@ from leakline.stats.pools import (
     joined,
     pool_rare,
     ranges,
+    untested_sites,
 )
 from leakline.stats.sums import SampleSums
 from leakline.stats.welch import Reals, Sums, welch_t
@@ -28,12 +29,17 @@ _NODES_AT_ONCE = 1 << 13  # keeps the temporaries in the cache
 
 @dataclass(frozen=True)
 class Candidates:
-    """The strongest sample over the threshold, for each instruction and probe."""
+    """The strongest sample over the threshold, for each instruction and probe.
+
+    Samples that few traces reach compete apart: a lucky one may fail its retest, and must not
+    have pushed out a solid one.
+    """
 
     pools: Pools
     probes: Indices
     t: Reals
     counts: Indices  # how many of that instruction's visits were over the threshold
+    is_sparse: NDArray[np.bool_]
 
     def __len__(self) -> int:
         return len(self.t)
@@ -43,9 +49,8 @@ class Candidates:
         return self.pools.members[self.pools.starts]
 
     def subset(self, rows: Indices) -> "Candidates":
-        return Candidates(
-            self.pools.subset(rows), self.probes[rows], self.t[rows], self.counts[rows]
-        )
+        arrays = self.probes[rows], self.t[rows], self.counts[rows], self.is_sparse[rows]
+        return Candidates(self.pools.subset(rows), *arrays)
 
 
 @dataclass(frozen=True)
@@ -111,11 +116,8 @@ class FirstOrder:
             if len(over := np.flatnonzero(size > limits)):
                 candidates = self._strongest(candidates, part, over)
 
-        sites = self._nodes["site"]
-        untested = np.setdiff1d(sites[:-1][is_rare], sites[tested[1]])
-        if len(untested):
-            untested = np.setdiff1d(untested, sites[common])
-        return Screening(samples, *worst, usual, peaks, candidates, len(untested))
+        untested = untested_sites(self._nodes, np.flatnonzero(is_rare), np.concatenate(tested))
+        return Screening(samples, *worst, usual, peaks, candidates, untested)
 
     def confirmed(self, candidates: Candidates) -> Candidates:
         """Those that recur in these sums with the same sign, judged over the candidates only."""
@@ -172,20 +174,20 @@ class FirstOrder:
             np.concatenate([known.probes, part.probe[over]]),
             np.concatenate([known.t, part.t[over]]),
             np.concatenate([known.counts, np.ones(len(over), np.intp)]),
+            np.concatenate([known.is_sparse, part.traces[part.pool[over]] < POOL_SIZE]),
         )
-        keys = self._nodes["site"][every.nodes].astype(np.int64) << 16 | every.probes + 1
+        sites = self._nodes["site"][every.nodes].astype(np.int64)
+        keys = (sites << 16 | every.probes + 1) << 1 | every.is_sparse
         ties = fingerprints(self._nodes, every.nodes, with_visits=True)
         order = np.lexsort((ties, -np.abs(every.t), keys))
         firsts = np.flatnonzero(np.diff(keys[order], prepend=-1))
-        best = every.subset(order[firsts])
-        return Candidates(
-            best.pools, best.probes, best.t, np.add.reduceat(every.counts[order], firsts)
-        )
+        counts = np.add.reduceat(every.counts[order], firsts)
+        return replace(every.subset(order[firsts]), counts=counts)
 
 
 def _no_candidates() -> Candidates:
     none = np.zeros(0, np.intp)
-    return Candidates(alone(none), none, np.zeros(0), none)
+    return Candidates(alone(none), none, np.zeros(0), none, np.zeros(0, np.bool_))
 
 
 def _severity(t_and_threshold: tuple[float, float]) -> tuple[float, float]:

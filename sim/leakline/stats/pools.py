@@ -81,6 +81,16 @@ def fingerprints(nodes: NDArray[Any], chosen: Indices, *, with_visits: bool) -> 
     return hashes
 
 
+def untested_sites(nodes: NDArray[Any], rare: Indices, tested: Indices) -> int:
+    """How many instructions ran under some chain of calls without any visit being tested."""
+    if not len(rare):
+        return 0
+    sites = nodes["site"]
+    tested = tested[np.isin(sites[tested], sites[rare])]
+    places, covered = (fingerprints(nodes, some, with_visits=False) for some in (rare, tested))
+    return len(np.unique(sites[rare[~np.isin(places, covered)]]))
+
+
 def pool_rare(nodes: NDArray[Any], visits: NDArray[Any], is_rare: NDArray[np.bool_]) -> Pools:
     """Pools hold one instruction under one chain of call sites, in order of visit."""
     rare = np.flatnonzero(is_rare)

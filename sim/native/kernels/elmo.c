@@ -1,5 +1,40 @@
-/* ELMO's formula, with each sum over bits looked up by bytes and nibbles. */
+/* ELMO's formula. Sums over bits are looked up by bytes and nibbles; the rest is vector code over
+ * all traces while they are in step, and the same code for one trace at a time when they are not.
+ */
 #include "kernels/rows.h"
+
+/* The rows of the state. No node means that nothing is pending. */
+enum { A, B, A_FLIPS, B_FLIPS, WEIGHTS, READ_BUS, WRITE_BUS, BUS_FLIPS, NODE, INDEX, CLASS };
+_Static_assert(CLASS + 1 == LL_ELMO_STATE_ROWS, "Python allocates the rows");
+
+/* Neighbouring traces that do the same. Each pointer is at the first of them. */
+typedef struct {
+    size_t count, width;
+    uint32_t *state;
+    double *pending;
+} group;
+
+#ifdef __clang__
+#define INDEPENDENT
+#else
+#define INDEPENDENT _Pragma("GCC ivdep")
+#endif
+#define EACH(lane, traces) INDEPENDENT for (size_t lane = 0; lane < (traces).count; lane++)
+
+INLINE group group_of(const ll_elmo *elmo, size_t width, size_t first, size_t count) {
+    return (group){count, width, elmo->state + first, elmo->pending + first};
+}
+
+INLINE uint32_t *row_of(group traces, int row) {
+    return traces.state + (size_t)row * traces.width;
+}
+
+INLINE uint32_t class_of(uint32_t kind) {
+    return kind == LL_ELMO_LOOSE_STORE   ? LL_ELMO_STORE
+           : kind == LL_ELMO_BYTE_LOAD   ? LL_ELMO_LOAD
+           : kind == LL_ELMO_SIGNED_LOAD ? LL_ELMO_UNPRICED
+                                         : kind;
+}
 
 INLINE double price_bits(const ll_elmo_prices *prices, int which, uint32_t word) {
     const double (*bytes)[256] = prices->bytes[which];
@@ -19,88 +54,156 @@ INLINE double price_bits(const ll_elmo_prices *prices, int which, uint32_t word)
     return price;
 }
 
-INLINE double price_neighbour(const double terms[5], const uint8_t weights[4]) {
-    return terms[4] + (terms[0] * weights[0] + terms[1] * weights[1]) +
-           (terms[2] * weights[2] + terms[3] * weights[3]);
+/* `weights` has a byte for each word. */
+INLINE double price_neighbour(const double terms[5], int32_t weights) {
+    return terms[4] + (terms[0] * (weights & 255) + terms[1] * (weights >> 8 & 255)) +
+           (terms[2] * (weights >> 16 & 255) + terms[3] * (weights >> 24));
+}
+
+INLINE void drive_bus(group traces, uint32_t kind, const uint32_t *words) {
+    uint32_t class = class_of(kind), *flips = row_of(traces, BUS_FLIPS);
+    uint32_t *bus = row_of(traces, class == LL_ELMO_STORE ? WRITE_BUS : READ_BUS);
+    const uint32_t *b = words + traces.width;
+    if (kind == LL_ELMO_BYTE_LOAD) {
+        EACH(lane, traces) {
+            uint32_t address = b[lane + traces.width], word = b[lane + 2 * traces.width];
+            uint32_t seen = address & 1 ? b[lane] : word >> 8 * (address & 2) & 0xffff;
+            flips[lane] = bus[lane] ^ seen;
+            bus[lane] = seen;
+        }
+    } else if (class == LL_ELMO_STORE || class == LL_ELMO_LOAD || kind == LL_ELMO_SIGNED_LOAD) {
+        EACH(lane, traces) {
+            flips[lane] = bus[lane] ^ b[lane];
+            bus[lane] = b[lane];
+        }
+    } else {
+        memset(flips, 0, traces.count * sizeof *flips);
+    }
+}
+
+INLINE void latch_operands(group traces, uint32_t kind, uint32_t constant, const uint32_t *words) {
+    uint32_t *a = row_of(traces, A), *a_flips = row_of(traces, A_FLIPS);
+    uint32_t *b = row_of(traces, B), *b_flips = row_of(traces, B_FLIPS);
+    uint32_t kept = class_of(kind) == LL_ELMO_UNPRICED ? 0 : ~0u;
+    size_t width = traces.width;
+    EACH(lane, traces) {
+        uint32_t new_a = words[lane] & kept, new_b = (words[lane + width] | constant) & kept;
+        a_flips[lane] = a[lane] ^ new_a;
+        b_flips[lane] = b[lane] ^ new_b;
+        a[lane] = new_a;
+        b[lane] = new_b;
+    }
+    if (kind != LL_ELMO_LOOSE_STORE)
+        return;
+    EACH(lane, traces) {
+        uint32_t straddling = a[lane] >> 16 | words[lane + 3 * width] << 16;
+        uint32_t change = words[lane + 2 * width] & 2 ? a[lane] ^ straddling : 0;
+        a[lane] ^= change;
+        a_flips[lane] ^= change;
+    }
+}
+
+typedef struct {
+    uint32_t node, index, kind, constant;
+    const uint32_t *words; /* its first row */
+} step;
+
+INLINE void take_step(const ll_elmo *elmo, group traces, step s) {
+    uint32_t class = class_of(s.kind);
+    const ll_elmo_prices *prices = &elmo->prices[class];
+    drive_bus(traces, s.kind, s.words);
+    latch_operands(traces, s.kind, s.constant, s.words);
+
+    const uint32_t *a = row_of(traces, A), *a_flips = row_of(traces, A_FLIPS);
+    const uint32_t *b = row_of(traces, B), *b_flips = row_of(traces, B_FLIPS);
+    const uint32_t *bus_flips = row_of(traces, BUS_FLIPS);
+    uint32_t *weights = row_of(traces, WEIGHTS);
+    double constant = prices->constant, bus = prices->bus, previous[5];
+    memcpy(previous, prices->previous[*row_of(traces, CLASS)], sizeof previous);
+    EACH(lane, traces) {
+        int32_t packed = weight(a[lane]) | weight(b[lane]) << 8 | weight(a_flips[lane]) << 16 |
+                         weight(b_flips[lane]) << 24;
+        weights[lane] = (uint32_t)packed;
+        traces.pending[lane] =
+            constant + bus * weight(bus_flips[lane]) + price_neighbour(previous, packed);
+    }
+    for (size_t lane = 0; class != LL_ELMO_UNPRICED && lane < traces.count; lane++)
+        traces.pending[lane] +=
+            (price_bits(prices, 0, a[lane]) + price_bits(prices, 1, b[lane])) +
+            (price_bits(prices, 2, a_flips[lane]) + price_bits(prices, 3, b_flips[lane]));
+    EACH(lane, traces) {
+        row_of(traces, NODE)[lane] = s.node;
+        row_of(traces, INDEX)[lane] = s.index;
+        row_of(traces, CLASS)[lane] = class;
+    }
+}
+
+INLINE void complete(const ll_elmo *elmo, group traces, uint32_t next_class, double *values) {
+    const uint32_t *weights = row_of(traces, WEIGHTS);
+    double next[5];
+    memcpy(next, elmo->prices[*row_of(traces, CLASS)].next[next_class], sizeof next);
+    EACH(lane, traces) {
+        values[lane] = traces.pending[lane] + price_neighbour(next, (int32_t)weights[lane]);
+    }
 }
 
 /* Gives out the pending step of each trace that goes on: a row for each different step.
  * Without `states` they all end here. */
-static void settle(const ll_elmo *elmo, const uint8_t *states, uint32_t next, ll_samples *samples) {
-    uint32_t width = samples->width;
-    for (uint32_t first = 0; first < width;) {
-        uint32_t node = elmo->traces[first].node, index = elmo->traces[first].index;
-        if (!node || (states && states[first] == LL_ABSENT)) {
-            first++;
+static void settle_apart(const ll_elmo *elmo, const uint8_t *states, uint32_t next_class,
+                         ll_samples *samples) {
+    size_t width = samples->width;
+    uint32_t *nodes = elmo->state + NODE * width, *indices = elmo->state + INDEX * width;
+    for (size_t first = 0; first < width; first++) {
+        uint32_t node = nodes[first], index = indices[first];
+        if (!node || (states && states[first] == LL_ABSENT))
             continue;
-        }
         size_t row = add_row(samples, node, index);
-        uint8_t *restrict present = samples->present + row;
-        double *restrict values = samples->values + row;
-        uint32_t settled = 0;
-        for (uint32_t lane = 0; lane < width; lane++) {
-            ll_elmo_trace *trace = &elmo->traces[lane];
-            uint8_t state = states ? states[lane] : LL_EXECUTED;
-            bool is_due = state != LL_ABSENT && trace->node == node && trace->index == index;
-            present[lane] = is_due;
-            values[lane] = 0;
+        for (size_t lane = 0; lane < width; lane++) {
+            uint8_t state = states ? states[lane] : LL_SKIPPED;
+            bool is_due = state != LL_ABSENT && nodes[lane] == node && indices[lane] == index;
+            samples->present[row + lane] = is_due;
+            samples->values[row + lane] = 0;
             if (!is_due)
                 continue;
-            const ll_elmo_prices *prices = &elmo->prices[trace->class_of_step];
-            const double *terms = prices->next[state == LL_SKIPPED ? LL_ELMO_UNPRICED : next];
-            values[lane] = trace->value + price_neighbour(terms, trace->weights);
-            trace->node = 0;
-            settled++;
+            complete(elmo, group_of(elmo, width, lane, 1),
+                     state == LL_SKIPPED ? LL_ELMO_UNPRICED : next_class,
+                     samples->values + row + lane);
+            nodes[lane] = 0;
         }
-        if (settled == width)
-            return;
     }
 }
 
-INLINE uint32_t class_of(uint32_t kind) {
-    return kind == LL_ELMO_LOOSE_STORE   ? LL_ELMO_STORE
-           : kind == LL_ELMO_BYTE_LOAD   ? LL_ELMO_LOAD
-           : kind == LL_ELMO_SIGNED_LOAD ? LL_ELMO_UNPRICED
-                                         : kind;
-}
-
-INLINE int drive(uint32_t *bus, uint32_t word) {
-    int flips = __builtin_popcount(*bus ^ word);
-    *bus = word;
-    return flips;
-}
-
-/* `words` is this trace's cell in the step's first row. */
-INLINE void take_step(const ll_elmo *elmo, ll_elmo_trace *trace, uint32_t kind, uint32_t constant,
-                      const uint32_t *words, size_t width) {
-    uint32_t a = words[0], b = words[width] | constant, class = class_of(kind);
-    int flips = 0;
-    if (kind == LL_ELMO_LOOSE_STORE && words[2 * width] & 2)
-        a = a >> 16 | words[3 * width] << 16;
-    if (class == LL_ELMO_STORE)
-        flips = drive(&trace->write_bus, b);
-    else if (kind == LL_ELMO_BYTE_LOAD && !(words[2 * width] & 1))
-        flips = drive(&trace->read_bus, words[3 * width] >> 8 * (words[2 * width] & 2) & 0xffff);
-    else if (class == LL_ELMO_LOAD || kind == LL_ELMO_SIGNED_LOAD)
-        flips = drive(&trace->read_bus, b);
-
-    const ll_elmo_prices *prices = &elmo->prices[class];
-    double value = prices->constant + prices->bus * flips;
-    if (class == LL_ELMO_UNPRICED) {
-        a = b = 0;
-    } else {
-        uint32_t seen[4] = {a, b, a ^ trace->a, b ^ trace->b};
-#pragma GCC unroll 4
-        for (int which = 0; which < 4; which++) {
-            trace->weights[which] = (uint8_t)__builtin_popcount(seen[which]);
-            value += price_bits(prices, which, seen[which]);
-        }
-        value += price_neighbour(prices->previous[trace->class_of_step], trace->weights);
+static void step_apart(const ll_elmo *elmo, const uint8_t *states, step s, ll_samples *samples) {
+    settle_apart(elmo, states, class_of(s.kind), samples);
+    for (size_t lane = 0; lane < samples->width; lane++) {
+        step own = s;
+        own.words += lane;
+        own.kind = states[lane] == LL_SKIPPED ? LL_ELMO_UNPRICED : s.kind;
+        if (states[lane] != LL_ABSENT)
+            take_step(elmo, group_of(elmo, samples->width, lane, 1), own);
     }
-    trace->value = value;
-    trace->a = a;
-    trace->b = b;
-    trace->class_of_step = (uint8_t)class;
+}
+
+INLINE bool are_in_step(group traces, const uint8_t *states) {
+    const uint32_t *nodes = row_of(traces, NODE), *indices = row_of(traces, INDEX);
+    const uint32_t *classes = row_of(traces, CLASS);
+    uint32_t differences = 0;
+    for (size_t lane = 0; lane < traces.count; lane++)
+        differences |= (states[lane] ^ (uint32_t)LL_EXECUTED) | (nodes[lane] ^ nodes[0]) |
+                       (indices[lane] ^ indices[0]) | (classes[lane] ^ classes[0]);
+    return nodes[0] && !differences;
+}
+
+VECTORISED static bool step_together(const ll_elmo *elmo, const uint8_t *states, step s,
+                                     ll_samples *samples) {
+    group all = group_of(elmo, samples->width, 0, samples->width);
+    if (!are_in_step(all, states))
+        return false;
+    size_t row = add_row(samples, *row_of(all, NODE), *row_of(all, INDEX));
+    memset(samples->present + row, true, all.count);
+    complete(elmo, all, class_of(s.kind), samples->values + row);
+    take_step(elmo, all, s);
+    return true;
 }
 
 void ll_elmo_price(const ll_elmo *elmo, ll_events *events, ll_samples *samples) {
@@ -113,24 +216,15 @@ void ll_elmo_price(const ll_elmo *elmo, ll_events *events, ll_samples *samples) 
         if (samples->count + width + recipe.steps > samples->capacity)
             return;
         const uint8_t *states = events->states + events->next_event * width;
-        const uint32_t *words = events->words + events->next_row * width;
-        for (uint32_t step = 0; step < recipe.steps; step++, words += 2 * width) {
-            settle(elmo, states, class_of(recipe.kind), samples);
-            for (size_t lane = 0; lane < width; lane++) {
-                if (states[lane] == LL_ABSENT)
-                    continue;
-                ll_elmo_trace *trace = &elmo->traces[lane];
-                uint32_t kind = states[lane] == LL_SKIPPED ? LL_ELMO_UNPRICED : recipe.kind;
-                take_step(elmo, trace, kind, recipe.constant, words + lane, width);
-                trace->node = node;
-                trace->index = step;
-            }
-        }
+        step s = {node, 0, recipe.kind, recipe.constant, events->words + events->next_row * width};
+        for (; s.index < recipe.steps; s.index++, s.words += 2 * width)
+            if (width == 1 || !step_together(elmo, states, s, samples))
+                step_apart(elmo, states, s, samples);
         events->next_row += rows;
     }
 }
 
 void ll_elmo_finish(const ll_elmo *elmo, ll_samples *samples) {
-    settle(elmo, NULL, LL_ELMO_UNPRICED, samples);
-    memset(elmo->traces, 0, samples->width * sizeof *elmo->traces);
+    settle_apart(elmo, NULL, LL_ELMO_UNPRICED, samples);
+    memset(elmo->state, 0, LL_ELMO_STATE_ROWS * (size_t)samples->width * sizeof *elmo->state);
 }

@@ -53,18 +53,13 @@ typedef struct {
 } ll_elmo_prices;
 
 /* A step's value is known only with the class of the next, so each trace has one pending. */
-typedef struct {
-    double value;
-    uint32_t node, index; /* no node: nothing is pending */
-    uint32_t a, b, read_bus, write_bus;
-    uint8_t class_of_step, weights[4];
-} ll_elmo_trace;
-
+enum { LL_ELMO_STATE_ROWS = 11 };
 typedef struct {
     const ll_elmo_prices *prices;  /* [6] */
     const ll_elmo_recipe *recipes; /* by halfword from code_start */
     uint32_t code_start;
-    ll_elmo_trace *traces; /* [width], zeroed at first */
+    uint32_t *state; /* [LL_ELMO_STATE_ROWS][width], zeroed at first */
+    double *pending; /* [width] */
 } ll_elmo;
 
 void ll_elmo_price(const ll_elmo *elmo, ll_events *events, ll_samples *samples);

@@ -11,6 +11,15 @@
 #define VECTORISED
 #endif
 
+/* By halves, which unlike the processor's own count can be vectorised. */
+INLINE int32_t weight(uint32_t word) {
+    word -= word >> 1 & 0x55555555;
+    word = (word & 0x33333333) + (word >> 2 & 0x33333333);
+    word = (word + (word >> 4)) & 0x0f0f0f0f;
+    word += word >> 8;
+    return (int32_t)((word + (word >> 16)) & 63);
+}
+
 INLINE uint32_t rows_of(const ll_node *table, uint32_t node) {
     return table[node + 1].first_sample - table[node].first_sample;
 }

@@ -1,15 +1,6 @@
 /* Hamming weights as samples, and Gaussian noise on any. */
 #include "kernels/rows.h"
 
-/* By halves, which unlike the processor's own count can be vectorised. */
-INLINE int32_t weight(uint32_t word) {
-    word -= word >> 1 & 0x55555555;
-    word = (word & 0x33333333) + (word >> 2 & 0x33333333);
-    word = (word + (word >> 4)) & 0x0f0f0f0f;
-    word += word >> 8;
-    return (int32_t)((word + (word >> 16)) & 63);
-}
-
 VECTORISED static void weigh(ll_events *events, double scale, ll_samples *samples) {
     size_t width = samples->width;
     for (; events->next_event < events->event_count; events->next_event++) {

@@ -9,7 +9,7 @@ import numpy as np
 from leakline.gates.leakage.course import Course
 from leakline.gates.leakage.experiment import Experiment
 from leakline.stats.columns import Columns
-from leakline.stats.pools import POOL_SIZE, Indices, fingerprints
+from leakline.stats.pools import POOL_SIZE, Indices, fingerprints, untested_sites
 from leakline.stats.products import Band
 from leakline.stats.sums import SampleSums
 
@@ -40,8 +40,9 @@ class Plan:
             others = others[np.argsort(fingerprints(nodes, others, with_visits=True))]
             chosen = np.concatenate([chosen, others])
         self.columns = Columns(sums, chosen)
-        sites, reached = nodes["site"], np.flatnonzero(visits.any(axis=1))
-        self.untested_sites = len(np.setdiff1d(sites[reached], sites[chosen]))
+        left_out = visits.any(axis=1)
+        left_out[chosen] = False
+        self.untested_sites = untested_sites(nodes, np.flatnonzero(left_out), chosen)
 
     def band(self, order: int) -> Band:
         return self._band(order, self._window)
