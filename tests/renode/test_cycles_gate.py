@@ -219,6 +219,13 @@ def test_a_known_fault_of_renode_leaves_unicorns_figure_and_says_so(subject, ren
     assert "code.S:19, and did not confirm" in result.engine_reason
 
 
+@needs_renode
+def test_flags_that_nothing_reads_excuse_no_disagreement(subject, renode):
+    source = SOURCE.replace("cmp r4, r4  ", "usub16 r3, r3, r4; cmp r4, r4")
+    with pytest.raises(LeaklineError, match="different paths"):
+        cycles.judge(subject(source=source), Tampered(renode, one_step_moved))
+
+
 def test_a_known_fault_does_not_excuse_a_renode_that_hangs(subject):
     class Hung:
         available = True

@@ -247,11 +247,12 @@ def test_the_schema_accepts_our_scenarios_and_refuses_mistakes():
 
 def test_the_manual_names_every_key_and_its_examples_load(tmp_path):
     manual = (ROOT / "docs" / "scenarios.md").read_text()
+    keys_named = manual + (ROOT / "docs" / "hiding.md").read_text()
     tables = [getattr(schema, name) for name in schema.__all__]
     for table in [Argument, *(table for table in tables if hasattr(table, "model_fields"))]:
         for name, field in table.model_fields.items():
             assert re.search(
-                rf"[`.[]{field.alias or name}[]`]|\b{field.alias or name} =", manual
+                rf"[`.[]{field.alias or name}[]`]|\b{field.alias or name} =", keys_named
             ) or (name == "file")
     for example in re.findall(r"```toml\n(.*?)```", manual, re.DOTALL):
         keys = tomllib.loads(example)

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from leakline.engines.renode import Renode, Reply, Request, RunFailed
-from leakline.engines.renode.errata import erratum_of
+from leakline.engines.renode.errata import first_erratum
 from leakline.errors import LeaklineError
 from leakline.firmware.call import FIRST_ADDRESS
 from leakline.gates.context import Recording, Subject
@@ -24,7 +24,7 @@ def confirm(subject: Subject, recording: Recording, renode: Renode, traced: bool
     try:
         _compare(subject, recording, _repeat(subject, recording, renode, traced))
     except Disagreement as error:
-        erratum = _first_erratum(subject, recording)
+        erratum = _known_cause(subject, recording)
         if erratum is None:
             raise
         if subject.options.strict:
@@ -34,12 +34,13 @@ def confirm(subject: Subject, recording: Recording, renode: Renode, traced: bool
     return None
 
 
-def _first_erratum(subject: Subject, recording: Recording) -> str | None:
-    for address in visited(recording.path).tolist():
-        if erratum := erratum_of(subject.program.text(address)):
-            place = subject.place(address)
-            return f"{erratum} at {f'{place.file}:{place.line}' if place.file else hex(address)}"
-    return None
+def _known_cause(subject: Subject, recording: Recording) -> str | None:
+    addresses = visited(recording.path).tolist()
+    found = first_erratum({address: subject.program.text(address) for address in addresses})
+    if found is None:
+        return None
+    place = subject.place(found[0])
+    return f"{found[1]} at {f'{place.file}:{place.line}' if place.file else hex(found[0])}"
 
 
 def _disagreement(subject: Subject, message: str) -> Disagreement:

@@ -17,8 +17,6 @@ from leakline.gates.tapes import Indices, Phases, PricedTape, WeightTape, counti
 from leakline.isa import timing
 from leakline.models.sampler import Sampler
 
-__all__ = ["Clock", "CycleGrid", "Phases"]
-
 _STEPS_AT_ONCE = 1 << 19
 
 

@@ -16,7 +16,8 @@ from leakline.engines.probes import Prober
 from leakline.engines.simulator import Engine, Simulator, Sinks, Traces
 from leakline.engines.table import Table
 from leakline.gates.context import Recording, Subject
-from leakline.gates.cycle_grid import Clock, CycleGrid, Phases
+from leakline.gates.cycle_grid import Clock, CycleGrid
+from leakline.gates.tapes import Phases
 from leakline.models.sampler import Sampler
 from leakline.scenario import limits
 from leakline.scenario.inputs import Batch

@@ -4,17 +4,20 @@ import re
 
 # By disassembly, which may have a condition after the mnemonic.
 _ERRATA = {
-    r"(usub16|[su]asx|[su]sax)": "sets wrong GE flags for",
-    r"(uhadd8|uhsub8)": "gives wrong results for",
-    r"(mrs|msr)\w* .*psr": "mishandles the GE flags in",
+    r"uhadd8|uhsub8": "gives wrong results for",
+    r"mrs\w* .*psr": "leaves the GE flags out of",
     r"stm\w* (r\d)!, \{\1\b": "does not write the base back in",
     r"mov\w*\.w \w+, sp$": "faults on",
 }
+_IF_GE_IS_READ = {r"usub16|[su]asx|[su]sax|msr\w* \w*psr_\w*g": "sets wrong GE flags for"}
 
 
-def erratum_of(instruction: str) -> str | None:
-    """What Renode does wrong with an instruction, in words, if anything is known."""
-    for pattern, fault in _ERRATA.items():
-        if re.match(pattern, instruction):
-            return f"Renode {fault} `{instruction}`"
+def first_erratum(executed: dict[int, str]) -> tuple[int, str] | None:
+    """Among instructions by address, one that can explain a disagreement, and how."""
+    reads_ge = any(text.startswith("sel") for text in executed.values())
+    errata = _ERRATA | (_IF_GE_IS_READ if reads_ge else {})
+    for address, text in executed.items():
+        for pattern, fault in errata.items():
+            if re.match(pattern, text):
+                return address, f"Renode {fault} `{text}`"
     return None
