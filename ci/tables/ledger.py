@@ -1,12 +1,15 @@
 """What the pages of tables share: the reports' measurements, and a tally of the targets."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
+from leakline.gates.results import GateResult
 from leakline.report.document import ScenarioReport
 
 NOT_MEASURED = "not measured"
 
+Result = TypeVar("Result", bound=GateResult)
 Row = dict[str, str]  # cells by heading
 Sections = dict[str, list[Row] | str]  # tables or text, by the name of their place in the page
 
@@ -30,7 +33,8 @@ class Measured:
 class Ledger:
     """Hands out measurements, and notes which are missing and which targets are met."""
 
-    def __init__(self, scenarios: Iterable[ScenarioReport]) -> None:
+    def __init__(self, scenarios: Sequence[ScenarioReport]) -> None:
+        self._scenarios = scenarios
         self._measured = {scenario.name: _measurement(scenario) for scenario in scenarios}
         self.missing: set[str] = set()
         self.missed: dict[str, str] = {}
@@ -40,6 +44,15 @@ class Ledger:
         if self._measured.get(name) is None:
             self.missing.add(name)
         return self._measured.get(name)
+
+    def result(self, name: str, kind: type[Result]) -> Result | None:
+        """Of the last report that judged this gate, so that gates may be run apart."""
+        gates = (each.gates.items() for each in reversed(self._scenarios) if each.name == name)
+        found = next((r for each in gates for _, r in each if isinstance(r, kind)), None)
+        if found is None or found.verdict not in ("pass", "fail"):
+            self.missing.add(name)
+            return None
+        return found
 
     def against_target(self, name: str, target: int | None, cycles_per_word: int = 0) -> Row:
         """The cells Target and Met."""

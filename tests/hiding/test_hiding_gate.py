@@ -41,7 +41,8 @@ def test_a_shuffle_passes_with_its_control_and_tells_how_much_its_order_leaks(tm
     assert result.verdict == "pass"
     assert 4 <= value.least_factor < 8 < 1.3 * value.factor
     assert value.control_factor == pytest.approx(1, abs=0.15)
-    assert (result.choices[0].addresses, result.choices[0].bits) == (8, pytest.approx(3, abs=0.01))
+    (order,) = (choice for choice in result.choices if choice.function.startswith("in_order"))
+    assert (order.addresses, order.bits) == (8, pytest.approx(3, abs=0.01))
 
 
 def test_the_order_leaks_as_far_as_the_model_and_the_noise_show_it(tmp_path):

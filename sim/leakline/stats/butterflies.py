@@ -18,7 +18,7 @@ LAYERS = 7
 WEIGHTS = 17  # that 16 bits can have
 
 _CANDIDATES = 64
-_SWEEPS = 12
+_SWEEPS = 8
 _CERTAIN = 0.999
 _SETTLED = 0.01
 _HOPELESS = 0.98  # the weight of "any other value" at which deeper layers have nothing to add
@@ -45,8 +45,12 @@ def _wiring(layer: int) -> _Wiring:
 _WIRING = [_wiring(layer) for layer in range(LAYERS)]
 
 
+def _residues(values: Integers) -> Integers:
+    return values - values // Q * Q  # several times faster than %
+
+
 def _centred(values: Integers) -> Integers:
-    return (values + Q // 2) % Q - Q // 2
+    return _residues(values + Q // 2) - Q // 2
 
 
 def _butterfly(a: Integers, b: Integers, zetas: Integers, reduced: bool) -> list[Integers]:
@@ -137,7 +141,7 @@ class NttGraph:
         a, b = before.values[upper, :, None], before.values[lower, None, :]
         ends = _butterfly(a, b, zetas[:, None, None], self._reduced)
         rows = [side[:, None, None] for side in (upper, lower)]
-        places = [row * Q + end % Q for row, end in zip(rows, ends, strict=True)]
+        places = [row * Q + _residues(end) for row, end in zip(rows, ends, strict=True)]
         likelihoods = ratios.take(rows[0] * WEIGHTS + weights_of(ends[0]))
         likelihoods *= ratios.take(rows[1] * WEIGHTS + weights_of(ends[1]))
 

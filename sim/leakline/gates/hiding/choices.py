@@ -52,8 +52,12 @@ def choice_leaks(bench: Bench, settings: Hiding, traces: int) -> list[ChoiceLeak
     for accesses in by_function:
         leaks = [tap.leak(access, bench, settings.noise) for access in accesses]
         if found := [leak for leak in leaks if leak]:
-            worst.append(max(found, key=lambda leak: leak.revealed_bits))
-    return sorted(worst, key=lambda leak: -leak.revealed_bits)
+            worst.append(max(found, key=_severity))
+    return sorted(worst, key=_severity, reverse=True)
+
+
+def _severity(leak: ChoiceLeak) -> tuple[float, float]:
+    return leak.revealed_bits, leak.bits
 
 
 def _with_addresses(prober: Prober) -> Prober:

@@ -1,0 +1,33 @@
+"""The single-bit DPA of Migliore et al. on unmasked and on masked rounding."""
+
+from ci.tables.hiding_page import tally
+from ci.tables.ledger import NOT_MEASURED, Ledger, Row, Sections, number
+
+from leakline.gates.results import AttackResult
+
+PAGE = "hiding.md"
+GADGETS = ("lowbits", "highbits", "rejection")
+FORMS = ("unmasked", "prime-masked", "pow2-masked")
+
+
+def sections(ledger: Ledger) -> Sections:
+    return {"dpa": [_row(ledger, f"dpa-{gadget}-{form}") for form in FORMS for gadget in GADGETS]}
+
+
+def _row(ledger: Ledger, name: str) -> Row:
+    headings = ["Traces", "t, bit 0", "t, any bit", "Threshold", "Disclosed from", "Masks off"]
+    result = ledger.result(name, AttackResult)
+    if result is None:
+        return {"Scenario": name} | dict.fromkeys(headings, NOT_MEASURED)
+    tally(ledger, name, result)
+    attacks = result.disclosures.values()
+    needed = min(filter(None, (attack.disclosed_at for attack in attacks)), default=None)
+    cells = [
+        number(result.traces),
+        f"{result.disclosures['bit 0'].t:.1f}",
+        f"{max(attack.t for attack in attacks):.1f}",
+        f"{min(a.threshold for a in attacks):.1f}, {max(a.threshold for a in attacks):.1f}",
+        number(needed) or "never",
+        number(result.control_disclosed_at),
+    ]
+    return {"Scenario": name} | dict(zip(headings, cells, strict=True))
