@@ -8,7 +8,7 @@ from ci.bench.whole_test import run_test
 
 from leakline.engines.simulator import Engine
 from leakline.gates.context import Options, Subject
-from leakline.scenario.schema import Leakage
+from leakline.scenario.schema import Leakage, ModelChoice
 
 _ELMO_ITSELF = 0.6  # million instructions/s
 _RATE = "million instructions/s"
@@ -25,6 +25,7 @@ def measure() -> list[Figure]:
 
 def _rate(name: str, engine: Engine, traces: int) -> float:
     subject = Subject(scenario_named(name), Options(jobs=1))
+    settings = Leakage(models=(ModelChoice(name="elmo"),), traces=traces)
     began = time.process_time()
-    _, instructions = run_test(subject, Leakage(models=["elmo"], traces=traces), engine)
+    _, instructions = run_test(subject, settings, engine)
     return traces * instructions / (time.process_time() - began) / 1e6

@@ -14,13 +14,13 @@ from scipy import stats
 
 from leakline.gates.context import Options, Subject
 from leakline.scenario.inputs import Inputs
-from leakline.scenario.schema import Leakage
+from leakline.scenario.schema import Leakage, ModelChoice
 
 _TRACES = 1000
 _CASES = {  # with the tests of each round
     "m4, order 1": (Leakage(traces=_TRACES), 10),
     "m4, order 1, noise 2": (Leakage(traces=_TRACES, noise=2), 3),
-    "elmo, order 1": (Leakage(traces=_TRACES, models=["elmo"]), 3),
+    "elmo, order 1": (Leakage(traces=_TRACES, models=(ModelChoice(name="elmo"),)), 3),
     "m4, order 2, window 8": (Leakage(traces=_TRACES, order=2, window=8), 2),
     "m4, order 3, window 1": (Leakage(traces=_TRACES, order=3, window=1), 1),
 }

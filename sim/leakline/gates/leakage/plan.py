@@ -40,7 +40,7 @@ class Plan:
             others = others[np.argsort(fingerprints(nodes, others, with_visits=True))]
             chosen = np.concatenate([chosen, others])
         self.columns = Columns(sums, chosen)
-        left_out = visits.any(axis=1)
+        left_out = visits.sum(axis=1) > 0
         left_out[chosen] = False
         self.untested_sites = untested_sites(nodes, np.flatnonzero(left_out), chosen)
 
