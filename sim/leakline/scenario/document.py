@@ -7,7 +7,7 @@ import tomllib
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar, get_args
+from typing import Any, TypeVar, get_args, get_origin
 
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
@@ -168,10 +168,13 @@ def _keys_of(model: type[BaseModel]) -> dict[str, Any]:
 
 
 def _unknown_key(root: type[BaseModel], key: Key) -> str:
-    model = root
-    for part in key[:-1]:
+    model, parts = root, iter(key[:-1])
+    for part in parts:
         if isinstance(part, str):
-            model = next(_tables_in(_keys_of(model)[part]))
+            annotation = _keys_of(model)[part]
+            model = next(_tables_in(annotation))
+            if get_origin(annotation) is dict:
+                next(parts, None)  # the name that the user gave the entry
     word = str(key[-1])
     if len(key) == 2 and word in _keys_of(root):
         return f"unknown key here; `{word}` belongs at the top, before the first [table]"
