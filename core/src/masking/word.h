@@ -13,9 +13,10 @@
 /* lk_share_shift() on every share. Randomness: none. */
 LK_INLINE void lk_word_shift(uint32_t *out, const uint32_t *x, unsigned left, unsigned right,
                              uint32_t mask, unsigned shares) {
-    for (unsigned i = 0; i < shares; i++) {
+    unsigned i = 0;
+    do { /* tells the compiler that `out` is written */
         lk_share_shift(out + i, x + i, mask, 1, left, right);
-    }
+    } while (++i < shares);
 }
 
 /* Randomness: 1 AND. */
