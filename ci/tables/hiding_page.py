@@ -37,7 +37,7 @@ def _variant(ledger: Ledger, transform: str, variant: str) -> Row:
     return {
         "Variant": variant,
         "Cycles": number(cycles.cycles) if cycles else NOT_MEASURED,
-        "Words": number(cycles and cycles.random_words),
+        "Words": number(cycles.random_words if cycles else None),
         **row,
     }
 

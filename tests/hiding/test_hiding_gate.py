@@ -82,6 +82,19 @@ def test_a_delay_hides_from_an_oscilloscope_but_not_after_realignment(tmp_path):
     assert realigned.values[0].factor == pytest.approx(1, abs=0.1)
 
 
+def test_paths_too_many_to_realign_are_an_error(tmp_path, monkeypatch):
+    monkeypatch.setattr("leakline.gates.evaluation.scouts._SCOUTS_OF_ONE_PATH", 1)
+    subject = toy(tmp_path, "forked", hiding={"align": '"instruction"', "traces": 500})
+    with pytest.raises(LeaklineError, match="too many different paths"):
+        hiding.judge(subject)
+
+
+def test_a_value_in_either_of_two_paths_counts_in_full_after_realignment(tmp_path):
+    result = hiding.judge(toy(tmp_path, "forked", hiding={"align": '"instruction"'}))
+    assert result.verdict == "fail"
+    assert result.values[0].factor == pytest.approx(1, rel=0.1)
+
+
 def test_traces_to_disclosure(tmp_path):
     keys = {"measure": '"disclosure"', "key": '"key[0]"', "noise": 2, "traces": 3000}
     result = hiding.judge(toy(tmp_path, hiding=keys))

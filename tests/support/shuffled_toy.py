@@ -37,6 +37,19 @@ void disguised(uint32_t *out, const uint32_t *key, const uint32_t *text, const u
     for (int i = 0; i < N; i++) out[i] = box(key[i] ^ text[i]) * 0x9e3779b1u >> 31 ^ text[i];
 }
 
+/* One of two calls, which differ only in where they are made. */
+void forked(uint32_t *out, const uint32_t *key, const uint32_t *text, const uint32_t *r) {
+    uint32_t order[N];
+    for (int i = 0; i < N; i++) order[i] = i;
+    if (r[0] & 1) {
+        in_order(out, key, text, order);
+        __asm__ volatile("nop");
+    } else {
+        in_order(out, key, text, order);
+        __asm__ volatile("nop; nop");
+    }
+}
+
 /* Hides nothing but the time at which it starts. */
 void delayed(uint32_t *out, const uint32_t *key, const uint32_t *text, const uint32_t *r) {
     for (uint32_t i = r[0] & 7; i > 0; i--) __asm__ volatile("nop");

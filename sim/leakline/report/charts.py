@@ -141,7 +141,7 @@ def _growth_chart(title: str, attack: Disclosure) -> Chart | None:
     return frame.chart(
         title,
         "traces",
-        frame.level("threshold", attack.threshold),
+        frame.level("final threshold", attack.threshold),
         frame.line("best wrong guess", "other", attack.rivals),
         frame.line("right guess" if attack.rivals else "", "line", attack.growth),
     )

@@ -19,6 +19,7 @@ _RISK = 1e-3  # that a bound is wrong
 _CLASSES = 256
 
 Floats = NDArray[np.float64]
+Noise = float | Floats  # a standard deviation, for all samples or for each
 
 
 class Bounded(NamedTuple):
@@ -67,7 +68,7 @@ class ClassSums:
     def classes(self, column: int) -> int:
         return len(self._rows_of(column)) + 1
 
-    def snr(self, column: int, noise: float = 0) -> Floats:
+    def snr(self, column: int, noise: Noise = 0) -> Floats:
         """For each sample, as if Gaussian noise of that standard deviation had been added."""
         rows, count = self._rows_of(column), self.count
         sizes = self._together.diagonal()[rows]
@@ -80,7 +81,7 @@ class ClassSums:
         chance = len(rows) * within * (1 + 2 * within / total / count)
         return np.asarray((between - chance) / count / total)
 
-    def exposure(self, columns: Sequence[int], decoys: Sequence[int], noise: float) -> Exposure:
+    def exposure(self, columns: Sequence[int], decoys: Sequence[int], noise: Noise) -> Exposure:
         """`decoys` are columns of coin tosses. Their SNR is zero, so they show its scatter."""
         count, curve, total = self.count, np.full(len(self._sums.sums), -np.inf), 0.0
         for column in columns:

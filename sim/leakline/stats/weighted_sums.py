@@ -36,7 +36,7 @@ class WeightedSums:
     def _add(self, samples: NDArray[Any], weights: NDArray[Any]) -> None:
         largest = max(int(samples.max()), -int(samples.min()))
         reach = largest * max(largest, len(samples) * int(weights.max(initial=1)))
-        kind = np.float32 if reach < _EXACT_IN_FLOAT32 else np.float64
+        kind: type[np.floating[Any]] = np.float32 if reach < _EXACT_IN_FLOAT32 else np.float64
         factors = np.vstack([weights.T, np.ones(len(samples), weights.dtype)]).astype(kind)
         for first in range(0, samples.shape[1], _SAMPLES_AT_ONCE):
             columns = slice(first, first + _SAMPLES_AT_ONCE)

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from leakline.gates.evaluation.bench import Bench, peaks, rounded
+from leakline.gates.evaluation.realigned import Block
 from leakline.gates.evaluation.values import Named, Values
 from leakline.gates.results import Disclosure
 from leakline.scenario.evaluation import Alignment, split_element
@@ -74,8 +75,10 @@ class Attacker:
                 attacks = {
                     n: _Progress(Correlation(width, p.shape[1])) for n, p in predictions.items()
                 }
-            noisy = capture.samples + bench.noise(first, count, width, plan.noise)
-            samples = np.rint(noisy * _STEPS).astype(np.int32)
+            noise = bench.noise(first, count, width, plan.noise)
+            if isinstance(capture, Block):
+                noise[:, capture.partial] *= capture.present
+            samples = np.rint((capture.samples + noise) * _STEPS).astype(np.int32)
             cuts = [0, *(look - first for look in looks if first < look < first + count), count]
             for start, stop in pairwise(cuts):
                 for name, attack in attacks.items():

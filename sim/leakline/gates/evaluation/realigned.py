@@ -28,6 +28,7 @@ from leakline.scenario.inputs import Batch
 Reading = Callable[[Table, int], tuple[Indices, NDArray[np.uint32] | None]]
 
 _BLOCK_BYTES = 128 * limits.MIB
+_LARGEST_BLOCK_BYTES = 1024 * limits.MIB  # to which a block grows in order to fill the lanes
 _MOST_TRACES_AT_ONCE = 4096
 _AVERAGED_TRACES = 1024
 _MOST_UNPLACED = 0.02
@@ -37,6 +38,8 @@ _MOST_UNPLACED = 0.02
 class Block:
     inputs: Batch
     samples: NDArray[np.int16]  # (traces, samples)
+    partial: Indices  # the samples that some traces lack; those get no noise there
+    present: NDArray[np.bool_]  # (traces, partial)
 
 
 def _by_cycle(table: Table, site: int) -> tuple[Indices, None]:
@@ -80,14 +83,16 @@ class Realigned:
         for batch in self._batches(first, count):
             samples, visited = self._record(batch)
             partial = np.flatnonzero(np.take(~visited.all(axis=1), self._owners))
+            present = visited[self._owners[partial]]
             if len(partial):
-                samples[partial] += self._means[partial, None] * ~visited[self._owners[partial]]
-            yield Block(batch, samples.T)
+                samples[partial] += self._means[partial, None] * ~present
+            yield Block(batch, samples.T, partial, present.T)
 
     def _batches(self, first: int, count: int) -> Iterator[Batch]:
-        size = min(_MOST_TRACES_AT_ONCE, _BLOCK_BYTES // (3 * len(self.span)))
+        trace_bytes = 2 * len(self.span) + len(self._source.sites)
+        size = min(_MOST_TRACES_AT_ONCE, _BLOCK_BYTES // trace_bytes)
         unit = lane_count() * self._source.subject.jobs if self.engine == "lanes" else 1
-        size = max(unit, size // unit * unit)
+        size = max(1, size // unit * unit, min(unit, _LARGEST_BLOCK_BYTES // trace_bytes))
         for start in range(first, first + count, size):
             yield self._source.stimulus.inputs(start, min(size, first + count - start))
 

@@ -20,9 +20,10 @@ from leakline.scenario.inputs import Batch
 
 Indices = NDArray[np.intp]
 
-_FEWEST_SCOUTS = 16
-_MOST_SCOUTS = 64
-_SCOUTED_STEPS = 2_000_000
+_SCOUTS_OF_ONE_PATH = 16
+_SCOUTS_OF_DETOURS = 64
+_SCOUTS_OF_MANY_PATHS = 128
+_SCOUTED_STEPS = 8_000_000
 
 
 class Scout(NamedTuple):
@@ -42,10 +43,9 @@ class Scouted:
         self.table = Table(subject.program, prober, self._steps)
         self._simulator = Simulator(self.table, subject.target, "unicorn", subject.jobs)
 
-        self.scouts = [self._scout(trace) for trace in range(_FEWEST_SCOUTS)]
-        if len({scout.nodes.tobytes() for scout in self.scouts}) > 1:
-            most = min(_MOST_SCOUTS, _SCOUTED_STEPS // self._steps)
-            self.scouts += map(self._scout, range(_FEWEST_SCOUTS, most))
+        self.scouts = [self._scout(trace) for trace in range(_SCOUTS_OF_ONE_PATH)]
+        most = min(self._scouts_needed(), _SCOUTED_STEPS // self._steps)
+        self.scouts += map(self._scout, range(len(self.scouts), most))
         nodes = self.table.nodes()
         self.sites: NDArray[np.uint32] = nodes["site"][:-1].copy()  # by node
         self.starts: Indices = nodes["first_sample"].astype(np.intp)  # by node, and the end
@@ -72,6 +72,13 @@ class Scouted:
                 self.table, self.subject.target, "unicorn", self.subject.jobs
             )
             self.run(batch, start)
+
+    def _scouts_needed(self) -> int:
+        if len({scout.nodes.tobytes() for scout in self.scouts}) == 1:
+            return _SCOUTS_OF_ONE_PATH
+        shortest = min(len(scout.nodes) for scout in self.scouts)
+        are_alike = 2 * len(self.table.nodes()) < 3 * shortest
+        return _SCOUTS_OF_DETOURS if are_alike else _SCOUTS_OF_MANY_PATHS
 
     def _words(self, trace: int) -> WordMatrix:
         return self.subject.layout.pack(self.stimulus.inputs(trace, 1))

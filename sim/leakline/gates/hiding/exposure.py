@@ -4,6 +4,7 @@ import numpy as np
 
 from leakline.engines.simulator import Engine
 from leakline.gates.evaluation.bench import Bench, peaks, rounded
+from leakline.gates.evaluation.realigned import Block
 from leakline.gates.evaluation.values import Values
 from leakline.gates.results import Estimate, Snr
 from leakline.scenario.schema import Hiding
@@ -21,6 +22,7 @@ class SnrMeter:
         self._values = Values(settings.values, bench.subject.scenario)
         self._scope = bench.scope(settings.model, settings.align, one_key=False)
         self._sums = ClassSums(len(self._scope.span))
+        self._absences = np.zeros(len(self._scope.span), np.int64)
         self._columns: dict[str, range] = {}
 
     @property
@@ -41,6 +43,8 @@ class SnrMeter:
             labels = np.hstack([decoys, *named.values()])
             bench.check_room(sums.rows_after(labels), len(self._scope.span), "classes")
             sums.add(capture.samples, labels)
+            if isinstance(capture, Block):
+                self._absences[capture.partial] += batch.count - capture.present.sum(axis=0)
             bench.progress("SNR", sums.count, traces)
         return {name: self._snr(name, columns) for name, columns in self._columns.items()}
 
@@ -55,7 +59,8 @@ class SnrMeter:
             raise self._values.error(
                 f"gives {max(classes)} classes in `{name}`, too many for {sums.count:,} traces"
             )
-        exposure = sums.exposure(columns, range(DECOYS), self._noise)
+        noise = self._noise * np.sqrt(1 - self._absences / sums.count)
+        exposure = sums.exposure(columns, range(DECOYS), noise)
         return Snr(
             traces=sums.count,
             samples=len(exposure.curve),

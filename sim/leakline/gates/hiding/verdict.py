@@ -48,7 +48,7 @@ def judge(subject: Subject) -> HidingResult:
     if all(value.verdict == "pass" for value in result.values):
         _control(subject, comparison, result.values)
     if result.choices and result.choices[0].revealed_bits >= _TELLING_BITS:
-        result.notes.append("an attack that first recovers the choices would lose less than this")
+        result.notes.append("an attack that first recovers the choices would be hindered less")
     _conclude(subject, result)
     return result
 
