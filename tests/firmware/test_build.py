@@ -137,6 +137,27 @@ def test_a_library_is_made_once_by_concurrent_runs_and_again_after_a_change(tmp_
     assert (error.file, error.line) == (str(tmp_path / "lib" / "f.c"), 2)
 
 
+@pytest.mark.skipif(not shutil.which("make"), reason="needs make")
+@pytest.mark.parametrize(
+    ("name", "flags", "is_old"),
+    [("lib/f.c", "", True), ("lib/n.h", "", False), ("far.h", "-MMD", True)],
+)
+def test_a_library_is_made_again_after_a_change_that_make_would_miss(tmp_path, name, flags, is_old):
+    files = {
+        "lib/Makefile": MAKEFILE.replace("-c f.c", f"{flags} -c f.c"),
+        "lib/f.c": '#include "n.h"\n#include "../far.h"\nint f(void) { return A + B + 1; }',
+        "lib/n.h": "#define A 1",
+        "far.h": "#define B 1",
+    }
+    scenario = scenario_in(tmp_path, LIBRARY, files)
+    assert result(scenario) == 3
+    write(tmp_path, {name: files[name].replace(" 1", " 2")})
+    if is_old:
+        os.utime(tmp_path / name, (0, 0))
+    assert result(scenario) == result(scenario) == 4
+    assert (tmp_path / "lib" / "log").read_text() == "compiled\n" * 2
+
+
 @pytest.mark.parametrize(
     ("keys", "name", "code", "place", "message"),
     [

@@ -159,3 +159,14 @@ def f():
     assert not list(tmp_path.rglob("__pycache__"))
     write(tmp_path, {"1/late.py": "VALUE = 9"})
     assert check(one, [1, 9]) == []
+
+
+def test_what_a_reference_imports_through_the_path_is_among_its_files(tmp_path, monkeypatch):
+    shared = {"direct.py": "from nested.part import N", "nested/part.py": "N = 1", "lazy.py": ""}
+    write(tmp_path / "path", shared | {"unused.py": ""})
+    monkeypatch.syspath_prepend(tmp_path / "path")
+    code = "import json, numpy\nfrom direct import N\ndef f():\n    import lazy, absent\n"
+    for folder in ("first", "when they are imported already"):
+        scenario = scenario_with(tmp_path / folder, code)
+        expected = {tmp_path / folder / "ref.py", *(tmp_path / "path" / name for name in shared)}
+        assert set(files_of(scenario)) == expected

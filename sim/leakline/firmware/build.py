@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from leakline.errors import LeaklineError
-from leakline.firmware import cache
+from leakline.firmware import cache, freshness
 from leakline.firmware.board import Board, board_of
 from leakline.firmware.elf import Firmware, read_firmware
 from leakline.firmware.toolchain import Toolchain, find_toolchain, run
@@ -159,8 +159,10 @@ def _library(scenario: Scenario, toolchain: Toolchain) -> Iterator[list[Path]]:
     if not toolchain.gcc.name.endswith("gcc"):
         del environment["CROSS"]
     with cache.locked(build):
-        command = ["make", "-s", jobs, *variables, f"BUILD={build}", str(archive)]
-        run(command, f"making {library.archive}", library.directory, environment, scenario.file)
+        with freshness.watching(library.directory, build) as is_stale:
+            command = ["make", "-sB" if is_stale else "-s", jobs, *variables, f"BUILD={build}"]
+            action = f"making {library.archive}"
+            run([*command, str(archive)], action, library.directory, environment, scenario.file)
         if not archive.is_file():
             raise key_error(scenario, ("library", "archive"), "make did not write it below BUILD")
         yield [archive]

@@ -21,6 +21,7 @@ from leakline.paths import shown
 from leakline.scenario.datatype import DataType
 from leakline.scenario.document import nearest
 from leakline.scenario.fields import split_function
+from leakline.scenario.imports import imported_files
 
 _LOCK = threading.RLock()
 _INSTALLED = (
@@ -127,9 +128,10 @@ class UserFunction:
 
     @property
     def files(self) -> list[Path]:
-        """All Python that it could import from beside it, and what it has from elsewhere."""
+        """All Python that it could import from beside it, and what that imports from elsewhere."""
         imported = filter(None, map(_own_file, self._script.modules.values()))
-        return sorted({*_siblings(self._script.file), *imported})
+        with self._script.active():
+            return sorted(imported_files([*_siblings(self._script.file), *imported], _INSTALLED))
 
     def error(self, message: str) -> LeaklineError:
         code = getattr(inspect.unwrap(self._function), "__code__", None)
