@@ -80,7 +80,7 @@ ll_table *ll_table_new(uint32_t code_start, uint32_t code_size, void (*decode)(u
                        uint32_t expected_nodes, uint32_t max_nodes, uint32_t max_samples);
 void ll_table_free(ll_table *table);
 int ll_table_add(ll_table *table, const ll_instruction *instruction, const ll_probe *probes);
-int ll_table_mark_reached(const ll_table *table, uint32_t address);
+int ll_table_has_drawn(const ll_table *table, uint32_t secret_source);
 uint32_t ll_table_node_count(const ll_table *table);
 const ll_node *ll_table_nodes(const ll_table *table);
 
@@ -188,6 +188,7 @@ enum {
     LL_TABLE_MISMATCH,
     LL_UNSUPPORTED,
     LL_DIVERGED,
+    LL_TOO_MANY_NOTES,
     /* These are noted, and the run goes on. */
     LL_STRAY_WRITE,
     LL_SECRET_BRANCH,
@@ -195,6 +196,8 @@ enum {
     LL_SECRET_ADDRESS,
     LL_SECRET_DIVISION,
     LL_SECRET_PRODUCT,
+    LL_SECRET_BRANCH_OUTSIDE, /* of the window */
+    LL_SECRET_SEEN,           /* once in a job, when the window first handles one */
     LL_DECLASSIFIED
 };
 

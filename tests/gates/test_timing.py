@@ -104,3 +104,46 @@ def test_a_window_that_is_never_entered_is_an_error(bench):
     helpers = ".global unused; .type unused, %function; unused: bx lr"
     with pytest.raises(LeaklineError, match="never entered the window"):
         findings(bench, "nop", helpers=helpers, top='window = "unused"')
+
+
+@pytest.mark.parametrize(
+    ("keys", "message"),
+    [
+        ('in_register = "r4", type = "u8"', "public as a whole"),
+        ('pointer = "r1", type = "u32", sharing = "boolean", modulus = 2', "all bits of the type"),
+    ],
+)
+def test_a_declaration_that_would_excuse_more_than_it_says_is_an_error(bench, keys, message):
+    with pytest.raises(LeaklineError, match=message):
+        findings(bench, "nop", top=f'declassify = [{{ at = "routine", reason = "a", {keys} }}]')
+
+
+def test_a_source_of_secrets_that_draws_nothing_is_an_error(bench):
+    with pytest.raises(LeaklineError, match="drew nothing"):
+        findings(bench, "nop", top='secret_random = [{ function = "routine" }]')
+
+
+def test_a_window_without_a_secret_is_an_error(bench):
+    helpers = ".global idle; .type idle, %function; idle: cmp r8, #0; bx lr"
+    with pytest.raises(LeaklineError, match="never touches a secret"):
+        findings(bench, "bl idle", helpers=helpers, top='window = "idle"')
+
+
+def test_a_secret_branch_outside_the_window_is_named(bench):
+    helpers = ".global work; .type work, %function; work: eor r3, r4, r8; bx lr"
+    subject = bench.subject("cbz r5, 1f; nop; 1: bl work", helpers=helpers, top='window = "work"')
+    assert "outside the window one decides `cbz r5" in timing.judge(subject).message
+
+
+def test_a_return_to_a_made_up_address_leaves_the_window_open(bench):
+    work = f"push {{lr}}; adr lr, 2f + 1; bx lr; .balign 4; 2: cmp r4, #0; {BRANCH} pop {{pc}}"
+    helpers = f".global work; .type work, %function; work: eor r3, r4, r8; {work}"
+    found = findings(bench, "bl work", helpers=helpers, top='window = "work"')
+    assert [line for line, _ in found] == [bench.line("here")]
+
+
+def test_a_flood_of_declassifications_cannot_crowd_out_a_finding(bench):
+    helpers = ".global lk_declassify; .type lk_declassify, %function; lk_declassify: bx lr"
+    body = "movw r2, #5000; movs r1, #4; 2: bl lk_declassify; subs r2, #1; bne 2b"
+    with pytest.raises(LeaklineError, match="more than 4,096"):
+        findings(bench, f"{body}; cmp r4, #0; {BRANCH}", helpers=helpers)

@@ -94,6 +94,8 @@ def _cause(event: Event, program: Program, limit: int) -> str:
         lib.LL_EMULATOR_ERROR: f"Unicorn stopped with error {event.detail}",
         lib.LL_TABLE_MISMATCH: f"Unicorn and the instruction table disagree on register "
         f"{event.detail}; this is a bug in leakline",
+        lib.LL_TOO_MANY_NOTES: f"more than {event.detail:,} different findings and "
+        "declassifications; does each call of lk_declassify pass a constant reason?",
         lib.LL_UNSUPPORTED: "a window or declaration cannot be placed inside an IT block",
     }
     return causes[event.kind]

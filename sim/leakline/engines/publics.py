@@ -52,9 +52,15 @@ def _declared(entry: Declassification, scenario: Scenario, firmware: Firmware) -
         "is_signed": int(entry.type.signed),
         "modulus": (entry.modulus or 0) if entry.sharing == "arithmetic" else 0,
     }
-    if sharing["modulus"] and size == 8:
-        message = f"declassify at {entry.at}: arithmetic shares have at most 32 bits"
-        raise LeaklineError(message, file=shown(scenario.file))
+    refusals = {
+        "arithmetic shares have at most 32 bits": sharing["modulus"] and size == 8,
+        "all bits of the type become public, so `modulus` needs arithmetic shares": entry.modulus
+        and not sharing["modulus"],
+        "a register becomes public as a whole, so its type has 32 bits": entry.in_register
+        and size != 4,
+    }
+    if message := next((text for text, applies in refusals.items() if applies), None):
+        raise LeaklineError(f"declassify at {entry.at}: {message}", file=shown(scenario.file))
     if entry.variable:
         kind, location = lib.LL_PUBLIC_AT, firmware.symbol(entry.variable).address
     elif entry.pointer:

@@ -4,8 +4,10 @@ import os
 import struct
 import weakref
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from itertools import chain
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -21,13 +23,22 @@ NODE = np.dtype([(name, np.uint32) for name, _ in ffi.typeof("ll_node").fields])
 _ROW = struct.Struct("=QQIIIHH27B37s")
 _OP_CODES = {op: getattr(lib, f"LL_OP_{op.name}") for op in Op}
 _BYTES_PER_SAMPLE = 24  # its sums, and its part of a node
+_CGROUP_LIMITS = "/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"
 assert _ROW.size == ffi.sizeof("ll_instruction")
 
 
+def usable_memory() -> int:
+    """The machine's bytes, or its container's: beyond those the process is killed unheard."""
+    limits = [os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")]
+    for file in _CGROUP_LIMITS:
+        with suppress(OSError, ValueError):  # no such file, or "max"
+            limits.append(int(Path(file).read_text(encoding="ascii")))
+    return min(limits)
+
+
 def max_samples() -> int:
-    """How many samples fit in this machine's memory with room to spare."""
-    memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
-    return min(1 << 31, memory * 2 // 3 // _BYTES_PER_SAMPLE)
+    """How many samples fit in memory with room to spare."""
+    return min(1 << 31, usable_memory() * 2 // 3 // _BYTES_PER_SAMPLE)
 
 
 class Table:
@@ -63,8 +74,8 @@ class Table:
             calls.append(int(nodes["site"][node]))
         return calls[::-1]
 
-    def has_reached(self, marked_address: int) -> bool:
-        return bool(lib.ll_table_mark_reached(self.native, marked_address))
+    def has_drawn(self, secret_source: int) -> bool:
+        return bool(lib.ll_table_has_drawn(self.native, secret_source))
 
     def _add_block(self, address: int) -> None:
         try:

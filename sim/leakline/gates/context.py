@@ -103,8 +103,11 @@ class Subject:
     def check_secret_sources(self, table: Table) -> None:
         """An inlined source would draw masks instead, and its secret would go untested."""
         for source in self.scenario.secret_random:
-            if not table.has_reached(self.firmware.code_address(source.function)):
-                raise self.error(f"`{source.function}` of secret_random never ran; was it inlined?")
+            if not table.has_drawn(self.firmware.code_address(source.function)):
+                raise self.error(
+                    f"`{source.function}` of secret_random never ran, or drew nothing from the "
+                    "generator; was it inlined?"
+                )
 
     def place(self, address: int) -> Place:
         file, line = self.firmware.line_at(address) or (None, None)

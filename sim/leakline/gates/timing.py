@@ -1,6 +1,6 @@
 """The timing gate: no branch, condition, address or division may depend on a secret."""
 
-from leakline.engines.faults import Event
+from leakline.engines.faults import Event, describe
 from leakline.engines.native import lib
 from leakline.engines.simulator import Simulator, Sinks, Traces
 from leakline.gates.context import TYPICAL_CASE, Subject
@@ -49,6 +49,11 @@ def judge(subject: Subject) -> TimingResult:
     )
     subject.check_secret_sources(subject.table)
     _check_window(subject)
+    if not any(note.kind == lib.LL_SECRET_SEEN for note in notes):
+        raise subject.error(
+            "the routine never touches a secret, so the timing gate could not fail. Check the "
+            "order and roles of `args`, and the window"
+        )
 
     findings: dict[tuple[int, int], Finding] = {}
     for note in sorted(notes, key=lambda note: note.trace):
@@ -61,7 +66,7 @@ def judge(subject: Subject) -> TimingResult:
         verdict="fail" if findings else "pass",
         message=f"a secret can change the timing in {places}"
         if findings
-        else f"no secret reaches a branch, address or division on the paths of {cases} cases",
+        else _all_clear(subject, cases, notes),
         engine="unicorn",
         cases=cases,
         findings=list(findings.values()),
@@ -74,6 +79,16 @@ def _check_window(subject: Subject) -> None:
     opening = window.start if window.function is None else window.function
     if opening is not None and not subject.record(TYPICAL_CASE).counted:
         raise subject.error("the run never entered the window; was its function inlined?")
+
+
+def _all_clear(subject: Subject, cases: int, notes: list[Event]) -> str:
+    message = f"no secret reaches a branch, address or division on the paths of {cases} cases"
+    if outside := [note.pc for note in notes if note.kind == lib.LL_SECRET_BRANCH_OUTSIDE]:
+        message += (
+            f"; but outside the window one decides {describe(subject.program, min(outside))}, "
+            "and what follows from that choice is not tainted"
+        )
+    return message
 
 
 def _finding(subject: Subject, note: Event) -> Finding:

@@ -8,20 +8,18 @@ enum { WINDOW_IN_SETUP, WINDOW_CLOSED, WINDOW_OPEN };
 /* No padding: the lane engine compares stacks as bytes. */
 typedef struct {
     uint32_t call_site, return_address;
-    uint16_t secret_shares; /* not 0 within a function whose random words are secrets */
-    uint16_t closes_window;
+    uint32_t secret_source; /* not 0 within a function whose random words are secrets: its entry */
+    uint32_t closes_window;
 } frame;
 
 INLINE uint32_t first_window(const ll_call *call) {
     return call->has_setup ? WINDOW_IN_SETUP : call->has_window ? WINDOW_CLOSED : WINDOW_OPEN;
 }
 
-INLINE void apply_marks(const ll_call *call, row *at, frame *top, uint32_t *window) {
+INLINE void apply_marks(const ll_call *call, const row *at, frame *top, uint32_t *window) {
     unsigned marks = at->op.marks;
-    if (!atomic_load_explicit(&at->mark_reached, memory_order_relaxed))
-        atomic_store(&at->mark_reached, true);
     if (marks & LL_MARK_SECRET_RANDOM)
-        top->secret_shares = at->op.secret_shares;
+        top->secret_source = at->op.address | 1;
     if (marks & LL_MARK_AFTER_SETUP && *window == WINDOW_IN_SETUP)
         *window = call->has_window ? WINDOW_CLOSED : WINDOW_OPEN;
     if (*window == WINDOW_IN_SETUP)
@@ -36,8 +34,18 @@ INLINE void apply_marks(const ll_call *call, row *at, frame *top, uint32_t *wind
     }
 }
 
+/* For a word that is being drawn: 0 if it is a mask, else how many in a row share one secret. */
+INLINE uint32_t shares_of_draw(const ll_table *table, const frame *top) {
+    if (LIKELY(!top->secret_source))
+        return 0;
+    row *source = known_row(table, top->secret_source & ~1u);
+    if (!atomic_load_explicit(&source->has_drawn, memory_order_relaxed))
+        atomic_store(&source->has_drawn, true);
+    return source->op.secret_shares;
+}
+
 INLINE frame callee_frame(const frame *caller, const ll_instruction *op) {
-    return (frame){op->address, op->address + op->size, caller->secret_shares, false};
+    return (frame){op->address, op->address + op->size, caller->secret_source, false};
 }
 
 /* The depth after a jump that is not a call. */
@@ -49,8 +57,10 @@ INLINE uint32_t unwind(const frame *frames, uint32_t depth, const ll_instruction
     uint32_t left = depth;
     while (left && frames[left].return_address != target)
         left--;
-    /* libgcc's switch helpers return to somewhere past their call. */
-    if (!left && op->op == LL_OP_BX && op->rm == LR)
+    /* libgcc's switch helpers return to somewhere past their call. That is a guess, so it may not
+     * end a window or a source of secrets. */
+    if (!left && depth && op->op == LL_OP_BX && op->rm == LR && !frames[depth].closes_window &&
+        frames[depth].secret_source == frames[depth - 1].secret_source)
         left = depth;
     if (!left)
         return depth;

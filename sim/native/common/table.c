@@ -72,9 +72,9 @@ int ll_table_add(ll_table *table, const ll_instruction *instruction, const ll_pr
     return status;
 }
 
-int ll_table_mark_reached(const ll_table *table, uint32_t address) {
-    row *found = known_row(table, address);
-    return found && found->mark_reached;
+int ll_table_has_drawn(const ll_table *table, uint32_t secret_source) {
+    row *found = known_row(table, secret_source);
+    return found && found->has_drawn;
 }
 
 uint32_t ll_table_node_count(const ll_table *table) {

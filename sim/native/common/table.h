@@ -8,8 +8,8 @@
 
 typedef struct {
     ll_instruction op;
-    uint32_t index; /* dense, for the engines' own arrays */
-    atomic_bool mark_reached;
+    uint32_t index;        /* dense, for the engines' own arrays */
+    atomic_bool has_drawn; /* of the entry to a function whose random words are secrets */
     bool probes_next_word;
     ll_probe probes[];
 } row;

@@ -8,7 +8,7 @@ static value draw(ll_lanes *m) {
     value_pool *pool = &m->pool;
     group *g = m->running;
     const ll_stream stream = m->job->stream;
-    const uint32_t shares = g->frames[g->depth].secret_shares;
+    const uint32_t shares = shares_of_draw(m->table, &g->frames[g->depth]);
     size_t counter = shares ? SECRETS_DRAWN : MASKS_DRAWN;
     value position = g->slots[counter];
     set_slot(m, counter, MAP1(position, a + 1));

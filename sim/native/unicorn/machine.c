@@ -85,8 +85,10 @@ void note(ll_unicorn *m, int kind, uint32_t key, uint32_t detail, uint32_t bytes
             return;
         }
     }
-    if (m->note_count == MAX_NOTES)
+    if (m->note_count == MAX_NOTES) {
+        fail(m, LL_TOO_MANY_NOTES, MAX_NOTES);
         return;
+    }
     m->notes[m->note_count] = event_here(m, kind, detail);
     m->notes[m->note_count].bytes = bytes;
     m->note_buckets[bucket] = (uint16_t)++m->note_count;
@@ -169,6 +171,7 @@ int ll_unicorn_run(ll_unicorn *m, ll_job *job) {
     if (m->note_count)
         memset(m->note_buckets, 0, sizeof m->note_buckets);
     m->note_count = 0;
+    m->saw_secret = false;
     job->fault = (ll_event){0};
     for (size_t i = 0; i < job->count && job->fault.kind == LL_OK; i++) {
         m->trace = job->first + (uint32_t)i;

@@ -12,7 +12,8 @@
     X(close)                                                                                       \
     X(ctl)                                                                                         \
     X(mem_map_ptr)                                                                                 \
-    X(hook_add) X(reg_read) X(reg_write) X(emu_start) X(emu_stop) X(context_alloc) X(context_save) \
+    X(hook_add)                                                                                    \
+    X(reg_read) X(reg_write) X(emu_start) X(emu_stop) X(context_alloc) X(context_save)             \
         X(context_restore) X(context_free)
 #define DECLARE(name) __typeof__(uc_##name) *name;
 extern struct unicorn_functions {
@@ -63,7 +64,7 @@ struct ll_unicorn {
     uint32_t slots[LL_SLOT_COUNT];
     uint32_t origins[LL_SLOT_COUNT];
     uint64_t tainted; /* places */
-    bool it_was_noted;
+    bool it_was_noted, saw_secret;
 
     /* The instruction that Unicorn is executing, whose results the next hook collects. */
     row *pending;

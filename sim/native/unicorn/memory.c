@@ -116,10 +116,11 @@ bool write_location(void *machine, uint32_t location, uint32_t bytes, uint32_t v
 
 /* Puts in the generator's registers what the instruction is about to see there. */
 static bool serve_generator(ll_unicorn *m, uint32_t address, bool is_store) {
-    uint32_t offset = address - m->call->rng_address, shares = m->frames[m->depth].secret_shares;
+    uint32_t offset = address - m->call->rng_address;
     if (offset != RNG_STATUS && offset != RNG_DATA)
         return true;
     bool draws = offset == RNG_DATA && !is_store;
+    uint32_t shares = draws ? shares_of_draw(m->table, &m->frames[m->depth]) : 0;
     uint32_t word = offset == RNG_STATUS ? RNG_READY : 0;
     if (draws)
         word = shares ? secret_word(m->job->stream, m->trace, m->secrets_drawn++, shares)
@@ -127,7 +128,7 @@ static bool serve_generator(ll_unicorn *m, uint32_t address, bool is_store) {
     m->job->counted_draws += draws && m->window == WINDOW_OPEN;
     write_location(m, address, 4, word);
     bank *b = find_bank(m, address);
-    if (draws && shares && b->taint)
+    if (shares && b->taint)
         memset(b->taint + (address - b->region.address), 1, 4);
     return !draws || !m->job->served || words_push(m->job->served, word) ||
            fail(m, LL_NO_MEMORY, 0);

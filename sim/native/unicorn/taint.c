@@ -19,6 +19,8 @@ static void set_taint(ll_unicorn *m, uint64_t places, bool tainted) {
 static void report(ll_unicorn *m, int kind) {
     if (m->window == WINDOW_OPEN)
         note(m, kind, 0, 0, 0);
+    else if (kind == LL_SECRET_BRANCH)
+        note(m, LL_SECRET_BRANCH_OUTSIDE, 0, 0, 0);
 }
 
 /* The taint of one byte of the access, counted from its first. */
@@ -85,6 +87,11 @@ void track_taint(ll_unicorn *m, const ll_instruction *op) {
         if (secret_input && op->op == LL_OP_MULL && m->call->long_multiplies_end_early)
             report(m, LL_SECRET_PRODUCT);
         set_taint(m, op->writes, secret_input && !is_call(op));
+    }
+    if (UNLIKELY(!m->saw_secret) && m->window == WINDOW_OPEN &&
+        (secret_condition || secret_input || m->tainted & op->writes)) {
+        m->saw_secret = true;
+        note(m, LL_SECRET_SEEN, 0, 0, 0);
     }
     if (secret_condition && !is_call(op))
         set_taint(m, op->writes & ~PLACE(SP), true);
