@@ -44,6 +44,7 @@ class Declaration(Place):
 
     reason: str
     bytes: int
+    total_bytes: int = 0  # declassified at this place in one typical run
 
 
 class GateResult(Record):
