@@ -3,7 +3,6 @@
 A rate of 1e-5 is too small to count, so the same bound is also counted at 10% and 1%.
 """
 
-import argparse
 import sys
 from pathlib import Path
 
@@ -17,12 +16,12 @@ from leakline.scenario.inputs import Inputs
 from leakline.scenario.schema import Leakage, ModelChoice
 
 _TRACES = 1000
-_CASES = {  # with the tests of each round
-    "m4, order 1": (Leakage(traces=_TRACES), 10),
-    "m4, order 1, noise 2": (Leakage(traces=_TRACES, noise=2), 3),
-    "elmo, order 1": (Leakage(traces=_TRACES, models=(ModelChoice(name="elmo"),)), 3),
-    "m4, order 2, window 8": (Leakage(traces=_TRACES, order=2, window=8), 2),
-    "m4, order 3, window 1": (Leakage(traces=_TRACES, order=3, window=1), 1),
+_CASES = {  # with the number of runs, each from another seed
+    "m4, order 1": (Leakage(traces=_TRACES), 500),
+    "m4, order 1, noise 2": (Leakage(traces=_TRACES, noise=2), 150),
+    "elmo, order 1": (Leakage(traces=_TRACES, models=(ModelChoice(name="elmo"),)), 150),
+    "m4, order 2, window 8": (Leakage(traces=_TRACES, order=2, window=8), 100),
+    "m4, order 3, window 1": (Leakage(traces=_TRACES, order=3, window=1), 20),
 }
 
 
@@ -40,13 +39,11 @@ def row(subject: Subject, settings: Leakage, runs: int) -> list[int]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=50)
-    rounds, subject = parser.parse_args().rounds, Subject(gadget(), Options(jobs=1))
+    subject = Subject(gadget(), Options(jobs=1))
     heads = "Test", "Samples", "Runs", "Over 4.5", "10% bound", "1% bound", "Threshold", "Findings"
     print(f"| {' | '.join(heads)} |\n{'|---' * len(heads)}|")
     for name, (settings, runs) in _CASES.items():
-        counts = " | ".join(f"{count:,}" for count in row(subject, settings, rounds * runs))
+        counts = " | ".join(f"{count:,}" for count in row(subject, settings, runs))
         print(f"| {name} | {counts} |", flush=True)
 
 

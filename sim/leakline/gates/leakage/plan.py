@@ -1,11 +1,11 @@
 """What a test of higher order will combine, and whether that fits this machine."""
 
 import bisect
-import os
 from functools import cached_property
 
 import numpy as np
 
+from leakline.engines.table import usable_memory
 from leakline.gates.leakage.course import Course
 from leakline.gates.leakage.experiment import Experiment
 from leakline.stats.columns import Columns
@@ -19,7 +19,7 @@ _BYTES_PER_SUM = 16  # for both classes
 
 
 def most_bytes() -> int:
-    return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // 2
+    return usable_memory() // 2
 
 
 class Plan:
