@@ -1,11 +1,14 @@
 import copy
+import re
 
 import pytest
 
 from leakline.errors import LeaklineError
+from leakline.firmware.board import SHIPPED
 from leakline.gates.results import LeakageResult
 from leakline.report.compare import MARKDOWN_SIZE, compare
 from leakline.report.document import LeftOut, Shard
+from leakline.runner.fingerprint import board_digest
 from leakline.runner.settings import settings_of
 from leakline.scenario.schema import Scenario
 from support.reports import HOSTILE, broken, declaration, leak, report, scenario
@@ -197,3 +200,45 @@ def test_markdown_is_bounded_and_keeps_text_as_text():
     markdown = compare(base, head).to_markdown(MARKDOWN_SIZE)
     assert len(markdown.encode()) <= MARKDOWN_SIZE
     assert "<script" not in markdown and "more." in markdown
+
+
+def weakened(old, new):
+    return [text for _, text in compare(report(old), report(new)).sections["Weakened or removed"]]
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "wider"), [(4, 32, True), (32, 32, False), (32, 4, False), (0, 32, False)]
+)
+def test_more_bytes_in_a_run_under_an_old_reason_are_a_weakening(before, after, wider):
+    old, new = scenario(), scenario()
+    old.gates.timing.declassified = [declaration(total_bytes=before)]
+    new.gates.timing.declassified = [declaration(total_bytes=after)]
+    assert [text[:22] for text in weakened(old, new)] == ["wider declassification"] * wider
+
+
+def test_arguments_that_change_places_are_a_weakening():
+    z, a, n = KEYS["args"]
+    extra = n | {"name": "extra"}
+
+    def found(*arguments):
+        new = scenario(settings=settings("args", list(arguments)))
+        return weakened(scenario(settings=settings()), new)
+
+    assert found(z, n, a) == [
+        'the arguments were reordered from ["z", "a", "n"] to ["z", "n", "a"]'
+    ]
+    assert found(z, extra, a, n) == ["a new argument moved the secret argument a"]
+    assert found(z, a, n, extra) == []
+
+
+def test_a_change_inside_a_board_is_a_weakening_and_a_comment_is_not(tmp_path):
+    text, file = (SHIPPED / "stm32f407.toml").read_text(), tmp_path / "board.toml"
+
+    def on(board):
+        file.write_text(board)
+        digest = board_digest(Scenario.model_validate(KEYS | {"board": str(file)}))
+        return scenario(settings=settings("board", str(file)), board_digest=digest)
+
+    assert weakened(on(text), on(f"# A remark\n{text}")) == []
+    cheaper = re.sub(r"cycles_per_word = \d+", "cycles_per_word = 1", text)
+    assert weakened(on(text), on(cheaper)) == [f"the board {file} was changed"]

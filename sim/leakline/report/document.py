@@ -91,6 +91,7 @@ class Described(Record):
     file: str | None = None
     settings: dict[str, JsonValue] = {}  # its keys, with defaults filled in; empty if unreadable
     model_digests: dict[str, str] = {}  # of the files of each leakage model
+    board_digest: str | None = None
 
 
 class ScenarioReport(Described):

@@ -94,6 +94,10 @@ def _settings(old: Described, new: Described) -> Iterator[str]:
     for model, digest in old.model_digests.items():
         if new.model_digests.get(model, digest) != digest:
             yield f"the model {model} was changed"
+    if old.board_digest and new.board_digest not in (None, old.board_digest):
+        board = old.settings.get("board")
+        if board == new.settings.get("board"):
+            yield f"the board {board} was changed"
 
 
 def _added_by_upgrade(key: str, before: Settings, after: object) -> bool:
@@ -192,6 +196,7 @@ def _value(key: str, old: object, new: object) -> Iterator[str]:
 
 def _arguments(before: list[Settings], after: list[Settings]) -> Iterator[str]:
     """Fewer or narrower inputs give the gates less to see."""
+    yield from _positions(before, after)
     now = {argument.get("name"): argument for argument in after}
     for old in before:
         name, new = old.get("name"), now.get(old.get("name"))
@@ -203,6 +208,17 @@ def _arguments(before: list[Settings], after: list[Settings]) -> Iterator[str]:
             unchanged = old.get(key) == new.get(key) or _added_by_upgrade(key, old, new.get(key))
             if not (unchanged or key in _ARGUMENT_HARMLESS or _stricter_argument(key, old, new)):
                 yield from _value(f"{key} of the argument {name}", old.get(key), new.get(key))
+
+
+def _positions(before: list[Settings], after: list[Settings]) -> Iterator[str]:
+    """In another place of the call, a secret may not reach the code that it is meant to test."""
+    old, new = ([argument.get("name") for argument in each] for each in (before, after))
+    if [name for name in old if name in new] != [name for name in new if name in old]:
+        yield f"the arguments were reordered from {_spelled(old)} to {_spelled(new)}"
+        return
+    for position, name in enumerate(old):
+        if before[position].get("role") == "secret" and name in new[position + 1 :]:
+            yield f"a new argument moved the secret argument {name}"
 
 
 def _stricter_argument(key: str, old: Settings, new: Settings) -> bool:
@@ -299,7 +315,7 @@ def _new_declarations(
     for key, places in new.items():
         if key not in old:
             changes[key] = places[-1], "new declassification"
-        elif _extent(places) > _extent(old[key]):
+        elif _extent(places) > _extent(old[key]) or 0 < _total(old[key]) < _total(places):
             changes[key] = places[-1], "wider declassification"
     return changes
 
@@ -314,6 +330,11 @@ def _declarations(result: GateResult) -> dict[tuple[str | None, str], list[Decla
 def _extent(declarations: list[Declaration]) -> int:
     """Bytes over distinct source lines: unrolling a loop declares nothing more."""
     return sum(size for _, size in {(d.line or d.address, d.bytes) for d in declarations})
+
+
+def _total(declarations: list[Declaration]) -> int:
+    """Bytes in one run; zero in a report that does not count them."""
+    return sum(declaration.total_bytes for declaration in declarations)
 
 
 def _spelled(value: object) -> str:

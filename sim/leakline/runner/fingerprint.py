@@ -12,6 +12,7 @@ from pathlib import Path
 
 import leakline
 from leakline.errors import LeaklineError
+from leakline.firmware.board import board_of
 from leakline.firmware.build import build_firmware
 from leakline.firmware.elf import Firmware
 from leakline.gates.context import Options
@@ -48,6 +49,14 @@ def model_digests(scenario: Scenario) -> dict[str, str]:
             files = model_files(scenario.model_copy(update={"leakage": alone}))
             digests[str(plain(choice.name))] = digest(_contents(files))
     return digests
+
+
+def board_digest(scenario: Scenario) -> str | None:
+    """Of the board's keys. None if it cannot be read: the build will say why."""
+    try:
+        return digest(board_of(scenario).model_dump())
+    except LeaklineError:
+        return None
 
 
 def subject_digest(scenario: Scenario, firmware: Firmware) -> str:

@@ -82,6 +82,7 @@ class Judge:
         try:
             report.settings = settings_of(scenario)
             report.model_digests = fingerprint.model_digests(scenario)
+            report.board_digest = fingerprint.board_digest(scenario)
             if gates:
                 self._fill(report, scenario, gates, progress or (lambda label, done, total: None))
                 report.verdict = worst(result.verdict for _, result in report.gates.items())
