@@ -147,3 +147,10 @@ def test_a_flood_of_declassifications_cannot_crowd_out_a_finding(bench):
     body = "movw r2, #5000; movs r1, #4; 2: bl lk_declassify; subs r2, #1; bne 2b"
     with pytest.raises(LeaklineError, match="more than 4,096"):
         findings(bench, f"{body}; cmp r4, #0; {BRANCH}", helpers=helpers)
+
+
+def test_a_declaration_in_a_loop_counts_all_its_bytes(bench):
+    public = 'declassify = [{ at = "again", pointer = "r1", type = "u16", reason = "a loop" }]'
+    subject = bench.subject("movs r6, #7; again: subs r6, #1; bne again", top=public)
+    [declaration] = timing.judge(subject).declassified
+    assert (declaration.bytes, declaration.total_bytes) == (2, 14)

@@ -1,14 +1,16 @@
 """What every gate starts from: the options, and one scenario made ready to run."""
 
 import os
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from leakline.engines.cluster import ClusterSimulator
 from leakline.engines.faults import Event
 from leakline.engines.machine import Conditions, WordMatrix
+from leakline.engines.native import lib
 from leakline.engines.program import Program, SecretSource
 from leakline.engines.publics import public_sites
 from leakline.engines.simulator import Engine, Simulator
@@ -22,9 +24,6 @@ from leakline.gates.results import Declaration, Place
 from leakline.paths import shown
 from leakline.scenario.inputs import Inputs
 from leakline.scenario.schema import Profile, Scenario
-
-if TYPE_CHECKING:
-    from collections.abc import Iterable
 
 __all__ = ["Options", "Progress", "Recording", "Subject"]
 
@@ -73,10 +72,14 @@ class Subject:
     def unicorn(self) -> UnicornMachine:
         return UnicornMachine(self.table, self.target)
 
-    @cached_property
+    @property
     def typical_steps(self) -> int:
+        return self._typical_run[0]
+
+    @cached_property
+    def _typical_run(self) -> tuple[int, list[Event]]:
         self.unicorn.run(self.conditions("cases"), TYPICAL_CASE, self.cases(TYPICAL_CASE, 1))
-        return int(self.unicorn.job.steps)
+        return int(self.unicorn.job.steps), self.unicorn.notes()
 
     def simulator(self, table: Table, engine: Engine) -> Simulator:
         if scheduler := self.options.scheduler:
@@ -120,20 +123,31 @@ class Subject:
             instruction=self.program.text(address),
         )
 
-    def declarations(self, notes: "Iterable[Event]") -> list[Declaration]:
+    def declarations(self, notes: Iterable[Event]) -> list[Declaration]:
         """From the engine's notes of declassifications, each place and reason once."""
         sizes: dict[tuple[int, str], int] = {}
         for note in notes:
-            hooked = any(s.address == note.pc and s.reason is None for s in self.program.publics)
-            if hooked and note.detail >= len(self.program.publics):
-                key = (note.calls[-1] if note.calls else note.pc), self._string_at(note.detail)
-            else:
-                key = note.pc, self.program.publics[note.detail].reason or "no reason given"
+            key = self._place_and_reason(note)
             sizes[key] = max(sizes.get(key, 0), note.bytes)
+        totals: Counter[tuple[int, str]] = Counter()
+        for note in self._typical_run[1]:
+            if note.kind == lib.LL_DECLASSIFIED:
+                totals[self._place_and_reason(note)] += note.count * note.bytes
         return [
-            Declaration(**self.place(address).model_dump(), reason=reason, bytes=size)
+            Declaration(
+                **self.place(address).model_dump(),
+                reason=reason,
+                bytes=size,
+                total_bytes=totals[address, reason],
+            )
             for (address, reason), size in sorted(sizes.items())
         ]
+
+    def _place_and_reason(self, note: Event) -> tuple[int, str]:
+        hooked = any(s.address == note.pc and s.reason is None for s in self.program.publics)
+        if hooked and note.detail >= len(self.program.publics):
+            return (note.calls[-1] if note.calls else note.pc), self._string_at(note.detail)
+        return note.pc, self.program.publics[note.detail].reason or "no reason given"
 
     def _string_at(self, address: int) -> str:
         text = self.firmware.read(address, _LONGEST_REASON).partition(b"\0")[0]
