@@ -102,7 +102,7 @@ class ClusterSimulator(Simulator):
         pending: set[Any] = set()
         while pending := pending | set(islice(futures, 2 * threads - len(pending))):
             try:
-                finished, pending = wait(pending, 1, "FIRST_COMPLETED")
+                finished, pending = wait(pending, 1, "FIRST_COMPLETED")  # type: ignore[no-untyped-call]
             except TimeoutError:
                 _wait_for_threads(client)
             else:

@@ -47,7 +47,7 @@ def fault_error(event: Event, table: Table, limit: int) -> Exception:
         refusal = table.refusals.get(event.detail)
         if refusal and not isinstance(refusal, LeaklineError):
             return refusal
-        if refusal and not isinstance(refusal, NotCode):
+        if isinstance(refusal, LeaklineError) and not isinstance(refusal, NotCode):
             cause, pc = refusal.message, event.detail
     callers = [_function(program, call) for call in reversed(event.calls[-4:])]
     stack = f", called from {' < '.join(callers)}" if callers else ""

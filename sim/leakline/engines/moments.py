@@ -36,10 +36,12 @@ class Moments:
         status = lib.ll_moments_add(
             self._native,
             self.table.native,
-            ffi.from_buffer("ll_node[]", np.require(nodes, requirements="CA").view(np.uint32)),
+            ffi.from_buffer(
+                "ll_node[]", np.require(nodes, requirements=["C", "A"]).view(np.uint32)
+            ),
             len(visits),
-            ffi.from_buffer("uint32_t[]", np.require(visits, requirements="CA")),
-            ffi.from_buffer("uint64_t[]", np.require(cells, requirements="CA")),
+            ffi.from_buffer("uint32_t[]", np.require(visits, requirements=["C", "A"])),
+            ffi.from_buffer("uint64_t[]", np.require(cells, requirements=["C", "A"])),
         )
         if status == lib.LL_TABLE_MISMATCH:
             raise LeaklineError("a worker's samples do not fit this routine and model")

@@ -51,7 +51,7 @@ def ranges(starts: NDArray[Any], sizes: NDArray[Any]) -> Indices:
     """The concatenation of arange(start, start + size)."""
     ends = np.cumsum(sizes, dtype=np.intp)
     total = int(ends[-1]) if len(ends) else 0
-    return np.repeat(starts - (ends - sizes), sizes) + np.arange(total)
+    return np.asarray(np.repeat(starts - (ends - sizes), sizes) + np.arange(total))
 
 
 def alone(nodes: Indices) -> Pools:

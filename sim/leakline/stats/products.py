@@ -29,7 +29,7 @@ _ROUNDING = 1e-12  # relative; a variance below it is the rounding error of a co
 def largest_cell(order: int, traces: int) -> int:
     """Up to which a block's sums are exact in double precision, and all fit in 63 bits."""
     room = min(2**53 // MOST_PER_CLASS[order], 2**63 // (traces // 2 + 2))
-    return math.floor(room ** (1 / (2 * order)))
+    return math.floor(math.pow(room, 1 / (2 * order)))
 
 
 class Tile:
@@ -78,14 +78,14 @@ class Tile:
             # Centring on estimated means changes the variance of a third moment: for one random
             # bit, fourfold. Left out where it adds, it would raise false alarms.
             rest = [moment({axis: 0}, 1) for axis in range(3)]  # the covariance of the other two
-            change = sum(
+            own = sum(
                 rest[axis] * (rest[axis] * moment({axis: 2}) - 2 * moment({axis: 2}, 1))
                 for axis in range(3)
             )
-            change += sum(
+            joint = sum(
                 2 * rest[a] * rest[b] * moment({a: 1, b: 1}) for a, b in combinations(range(3), 2)
             )
-            variance += np.maximum(change, 0)
+            variance += np.maximum(own + joint, 0)
         return product, np.maximum(variance, floor) / (count - 1)
 
     def _of(self, axis: int, power: int) -> slice:
