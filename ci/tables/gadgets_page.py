@@ -5,6 +5,8 @@ from pathlib import Path
 
 from ci.tables.ledger import NOT_MEASURED, Ledger, Row, Sections, number
 
+from leakline.gates.results import LeakageResult
+
 PAGE = "gadgets.md"
 PUBLISHED = tomllib.loads(Path(__file__).with_name("gadgets_published.toml").read_text())
 
@@ -132,10 +134,9 @@ def _experiment(ledger: Ledger, gadget: str) -> Row:
     row = {"Gadget": f"`{gadget}`"}
     for heading, shares in (("Unmasked", 1), ("Masked", 2)):
         name = f"gadget-{gadget}-d{shares}"
-        ours = ledger.measured(name)
-        gate = ours.report.gates.leakage if ours else None
+        gate = ledger.result(name, LeakageResult)
         tests = [test for test in gate.tests if test.model == "m4"] if gate else []
-        if gate is None or gate.verdict not in ("pass", "fail") or not tests:
+        if gate is None or not tests:
             ledger.missing.add(name)
             row |= {heading: NOT_MEASURED, f"{heading}: largest t": ""}
             continue
