@@ -24,7 +24,7 @@ def centred(x: ArrayLike, modulus: int) -> Array:
 
 
 def high_bits(r: ArrayLike, base: int = 2 * GAMMA2) -> Array:
-    return (r - centred(r, base)) % Q // base
+    return (np.asarray(r, np.int64) - centred(r, base)) % Q // base
 
 
 def norm(x: ArrayLike, modulus: int = Q) -> int:
@@ -42,7 +42,7 @@ def decode(data: bytes, bits: int) -> Array:
 
 
 def times(a: Array, b: Array) -> Array:
-    product = np.append(np.convolve(centred(a, Q), centred(b, Q)), 0)
+    product: Array = np.append(np.convolve(centred(a, Q), centred(b, Q)), 0)
     return (product[:N] - product[N:]) % Q
 
 
@@ -55,7 +55,8 @@ def matrix_times(rho: bytes, vector: Array) -> Array:
         return decode(hashlib.shake_128(rho + bytes([column, row])).digest(32 * 23), 23)
 
     products = [[times(entry(i, j), vector[j]) for j in range(L)] for i in range(K)]
-    return np.sum(products, axis=1) % Q
+    sums: Array = np.sum(products, axis=1)
+    return sums % Q
 
 
 def sam(seed: bytes, polynomials: int, bound: int) -> Array:
