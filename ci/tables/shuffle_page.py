@@ -90,7 +90,7 @@ def _hiding_row(ledger: Ledger, short_name: str) -> Row:
         ledger.missing.add(name)
         return row
     if result.verdict == "fail":
-        ledger.missed[name] = result.message
+        ledger.missed[name] = result.message or "the hiding gate fails"
     (value,) = result.values
     seen = result.choices[0] if result.choices else None
     return row | {
