@@ -7,14 +7,11 @@
 #include <unicorn/unicorn.h>
 
 /* The functions of the library that Python's unicorn package ships. */
+/* clang-format off */
 #define UNICORN_FUNCTIONS(X)                                                                       \
-    X(open)                                                                                        \
-    X(close)                                                                                       \
-    X(ctl)                                                                                         \
-    X(mem_map_ptr)                                                                                 \
-    X(hook_add)                                                                                    \
-    X(reg_read) X(reg_write) X(emu_start) X(emu_stop) X(context_alloc) X(context_save)             \
-        X(context_restore) X(context_free)
+    X(open) X(close) X(ctl) X(mem_map_ptr) X(hook_add) X(reg_read) X(reg_write) X(emu_start)       \
+    X(emu_stop) X(context_alloc) X(context_save) X(context_restore) X(context_free)
+/* clang-format on */
 #define DECLARE(name) __typeof__(uc_##name) *name;
 extern struct unicorn_functions {
     UNICORN_FUNCTIONS(DECLARE)
