@@ -7,11 +7,12 @@
  * Errors:    LK_ERROR_ARGUMENT for an unknown set or mode, a missing opt-in, shares out of range,
  *            too few words or a context over 255 bytes; LK_ERROR_KEY for a key that is damaged, or
  *            of another set or version; LK_ERROR_RANDOM if the random source fails; LK_ERROR_DEVICE
- *            if the Keccak coprocessor fails its self-test; LK_ERROR_ATTEMPTS as in lk_mldsa.h.
- *            After an error the outputs are zero, unless the set is unknown: then they are
- *            untouched. No error spoils a key that was passed in.
- * Claim:     for LK_MLDSA_MASKED at two shares on the Cortex-M4, no first-order leakage was found
- *            in simulation. docs/masked-mldsa.md has the conditions. Faults are not considered. */
+ *            if the Keccak coprocessor fails its self-test or serves another call;
+ *            LK_ERROR_ATTEMPTS as in lk_mldsa.h. After an error the outputs are zero, unless the
+ *            set is unknown: then they are untouched. No error spoils a key that was passed in.
+ * Claim:     for ML-DSA-65 with LK_MLDSA_MASKED at two shares on the Cortex-M4, no first-order
+ *            leakage was found in simulation. docs/masked-mldsa.md has the conditions, and what was
+ *            not tested. Faults are not considered. */
 #ifndef LK_MLDSA_MASKED_H
 #define LK_MLDSA_MASKED_H
 
@@ -21,20 +22,21 @@
 extern "C" {
 #endif
 
-/* How signing is protected (Azouaoui et al. 2022): one design, ORed with the opt-ins it needs. */
+/* How signing is protected (Azouaoui et al. 2022): one design, ORed with the opt-ins it needs.
+ * No mode is zero or an lk_mldsa_protection, so neither interface takes the other's values. */
 typedef uint32_t lk_mldsa_mode;
 
 /* Every secret is masked, and signatures are those of FIPS 204. Use this one. */
-#define LK_MLDSA_MASKED 0u
+#define LK_MLDSA_MASKED 0x40u
 /* The same, but y comes from the random source. Needs LK_MLDSA_ALLOW_NON_FIPS. */
-#define LK_MLDSA_MASKED_TRNG_Y 1u
+#define LK_MLDSA_MASKED_TRNG_Y 0x41u
 /* The key is masked. y, w and the responses are only shuffled, and a Keccak coprocessor expands y.
- * Needs LK_MLDSA_ALLOW_LEVELING. */
-#define LK_MLDSA_LEVELED 2u
+ * Nothing else may touch the coprocessor meanwhile. Needs LK_MLDSA_ALLOW_LEVELING. */
+#define LK_MLDSA_LEVELED 0x42u
 /* Leveled, with y from the random source and no coprocessor. Needs both opt-ins. */
-#define LK_MLDSA_LEVELED_TRNG_Y 3u
+#define LK_MLDSA_LEVELED_TRNG_Y 0x43u
 /* Leveled, with a shuffled software Keccak. Needs LK_MLDSA_ALLOW_LEVELING. */
-#define LK_MLDSA_LEVELED_SOFT_KECCAK 4u
+#define LK_MLDSA_LEVELED_SOFT_KECCAK 0x44u
 
 /* A y from the random source is not FIPS 204, although the signatures verify. Nothing hashes the
  * source's output, so a bias or a repeat that it does not report gives the key away. These modes

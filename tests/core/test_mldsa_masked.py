@@ -9,7 +9,14 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from support.host_core import ERROR_ARGUMENT, ERROR_KEY, ERROR_RANDOM, OK, host_core
+from support.host_core import (
+    ERROR_ARGUMENT,
+    ERROR_KEY,
+    ERROR_RANDOM,
+    NTT_PROTECTIONS,
+    OK,
+    host_core,
+)
 from support.masked_mldsa import (
     ALLOW_LEVELING,
     ALLOW_NON_FIPS,
@@ -28,6 +35,7 @@ SEED, RND = bytes(range(32)), bytes(range(32, 64))
 MESSAGE, CONTEXT = b"a message", b"a context"
 FORMATTED = bytes([0, len(CONTEXT)]) + CONTEXT + MESSAGE
 SIGNATURE_BYTES = {44: 2420, 65: 3309, 87: 4627}
+MASKED = MODES["masked"]
 FIPS = [name for name, mode in MODES.items() if not mode & ALLOW_NON_FIPS]
 TRNG = [name for name in MODES if name not in FIPS]
 SIZES = [(44, 2), (65, 2), (87, 2), (65, 3), (87, 4), (44, 5), (44, 6), (44, 7), (44, 8)]
@@ -177,15 +185,15 @@ def test_a_trng_y_is_refused_where_a_repeatable_signature_is_asked_for(core, nam
 def test_bad_arguments_to_signing_leave_the_key_as_it_was(core):
     key = imported(core)
     before = key.copy()
-    for mode in (0x305, 0x400, 0xFFFFFFFF):
+    for mode in (0, 0x202, 0x33F, 0x345, 0x440, 0xFFFFFFFF, *NTT_PROTECTIONS.values()):
         assert call(core, "sign", mode, key, pure()) == failed(ERROR_ARGUMENT)
-    assert call(core, "sign", 0, key, pure(bytes(256))) == failed(ERROR_ARGUMENT)
-    assert sign(core, 0, key, workspace=blank_workspace(44, 2)[1:]) == failed(ERROR_ARGUMENT)
+    assert call(core, "sign", MASKED, key, pure(bytes(256))) == failed(ERROR_ARGUMENT)
+    assert sign(core, MASKED, key, workspace=blank_workspace(44, 2)[1:]) == failed(ERROR_ARGUMENT)
     for length in (0, 3, 4, len(key) - 1):
-        assert sign(core, 0, key[:length]) == failed(ERROR_ARGUMENT)
-    assert sign(core, 0, key, level=65) == failed(ERROR_KEY, 65)
+        assert sign(core, MASKED, key[:length]) == failed(ERROR_ARGUMENT)
+    assert sign(core, MASKED, key, level=65) == failed(ERROR_KEY, 65)
     untouched = bytes(b"\xee" * 8)
-    arguments = 45, 0, untouched, *pure(), *counted(key), *counted(blank_workspace(44, 2))
+    arguments = 45, MASKED, untouched, *pure(), *counted(key), *counted(blank_workspace(44, 2))
     assert core.lk_mldsa_masked_sign(*arguments) == ERROR_ARGUMENT
     assert core.lk_mldsa_masked_refresh(45, *counted(key)) == ERROR_ARGUMENT
     assert (key == before).all()
@@ -215,7 +223,7 @@ def test_bad_arguments_make_no_key(core):
 
 def test_a_key_may_lie_in_a_larger_array(core):
     key = generate(core, 44, 2, key=blank_key(87, 3))[2]
-    assert sign(core, 0, key) == (OK, expected(44))
+    assert sign(core, MASKED, key) == (OK, expected(44))
 
 
 @pytest.mark.parametrize("shares", [2, 3, 8])
@@ -271,7 +279,31 @@ def test_keys_that_must_not_sign(core):
     newer[444] = zlib.crc32(newer[:444].tobytes())
     erased = np.full_like(old, 0xFFFFFFFF)
     for key in (*half_written, unreduced, swapped, newer, erased, np.zeros_like(old)):
-        assert sign(core, 0, key) == failed(ERROR_KEY)
+        assert sign(core, MASKED, key) == failed(ERROR_KEY)
+
+
+@pytest.mark.parametrize("shares", [2, 3])
+def test_erased_or_foreign_secrets_do_not_sign(core, shares):
+    """A signature with a known K gives the key away."""
+    other = generate(core, 44, shares, seed=bytes(32))[2]
+    start_of_s = 445 + 9 * shares
+    parts = [slice(445, start_of_s), slice(start_of_s, None), slice(445, None)]
+    for i in range(shares):
+        parts += [slice(445 + 9 * i, 454 + 9 * i)]
+        parts += [slice(start_of_s + 2049 * i, start_of_s + 2049 * (i + 1))]
+    for key in (generate(core, 44, shares)[2], imported(core, shares=shares)):
+        for part in parts:
+            for filler in (0, 0xFFFFFFFF, other[part]):
+                damaged = key.copy()
+                damaged[part] = filler
+                assert sign(core, MASKED, damaged, shares=shares) == failed(ERROR_KEY)
+
+
+@pytest.mark.parametrize("name", MODES)
+def test_the_unmasked_interface_refuses_a_mode(core, name):
+    for mode in (MODES[name], MODES[name] & 0xFF):
+        arguments = 44, mode, bytearray(2420), *pure(), keys(44)[1], 2560
+        assert core.lk_mldsa_sign(*arguments) == ERROR_ARGUMENT
 
 
 def test_a_stored_key_of_version_1_stays_readable(core):
@@ -281,12 +313,13 @@ def test_a_stored_key_of_version_1_stays_readable(core):
     public = b"LKMK" + np.array([1, 44, 2], "<u4").tobytes() + rho + tr + secret_key[-1664:]
     k_words = np.frombuffer(k, "<u4")
     s = np.array([v.to_ntt()[i, 0].coeffs for v in (s1, s2) for i in range(4)]).ravel() % Q
+    tag = zlib.crc32(public) % 2**22 + 1
     parts = [
         *(np.frombuffer(public, "<u4"), [zlib.crc32(public)]),
-        *(k_words, [np.bitwise_xor.reduce(k_words)], [0] * 9),
-        *(s, [-(s @ np.arange(2049, 1, -1)) % Q], [0] * 2049),
+        *(k_words, [np.bitwise_xor.reduce(k_words) ^ tag], [0] * 9),
+        *(s, [(tag - s @ np.arange(2049, 1, -1)) % Q], [0] * 2049),
     ]
-    assert sign(core, 0, np.concatenate(parts).astype(np.uint32)) == (OK, expected(44))
+    assert sign(core, MASKED, np.concatenate(parts).astype(np.uint32)) == (OK, expected(44))
 
 
 def failure_points(core, operation, count):

@@ -100,6 +100,19 @@ def test_leveled_signing_refuses_a_coprocessor_that_does_not_permute():
     finally:
         core.machine.mem_unmap(DEVICE, 0x400)
     assert (status, any(signature)) == (ERROR_DEVICE, False)
+    assert core.lk_keccak_device_claim() == 1  # it was given back
+    core.lk_keccak_device_release()
+
+
+def test_leveled_signing_leaves_a_busy_coprocessor_alone():
+    core = m4_core()  # any access to the coprocessor would fault
+    assert core.lk_keccak_device_claim() == 1
+    try:
+        status, signature, _ = sign(core, "leveled")
+        assert (status, any(signature)) == (ERROR_DEVICE, False)
+        assert core.lk_keccak_device_claim() == 0
+    finally:
+        core.lk_keccak_device_release()
 
 
 def signing_leftovers(core):

@@ -16,11 +16,11 @@ MAGIC = int.from_bytes(b"LKMK", "little")
 
 ALLOW_NON_FIPS, ALLOW_LEVELING = 0x100, 0x200
 MODES = {
-    "masked": 0,
-    "masked-trng": 1 | ALLOW_NON_FIPS,
-    "leveled": 2 | ALLOW_LEVELING,
-    "leveled-trng": 3 | ALLOW_LEVELING | ALLOW_NON_FIPS,
-    "leveled-softkeccak": 4 | ALLOW_LEVELING,
+    "masked": 0x40,
+    "masked-trng": 0x41 | ALLOW_NON_FIPS,
+    "leveled": 0x42 | ALLOW_LEVELING,
+    "leveled-trng": 0x43 | ALLOW_LEVELING | ALLOW_NON_FIPS,
+    "leveled-softkeccak": 0x44 | ALLOW_LEVELING,
 }
 
 
@@ -82,10 +82,11 @@ class StoredKey:
         scheme = SCHEMES[self.level]
         k = np.bitwise_xor.reduce(self.k_shares)
         s = self.s_shares.astype(np.int64).sum(axis=0) % Q
+        tag = int(self.public[-1]) % 2**22 + 1
         if (
             zlib.crc32(self.public[:-1].tobytes()) != self.public[-1]
-            or np.bitwise_xor.reduce(k) != 0
-            or s @ np.arange(len(s), 0, -1) % Q != 0
+            or np.bitwise_xor.reduce(k) != tag
+            or s @ np.arange(len(s), 0, -1) % Q != tag
             or self.s_shares.max() >= Q
         ):
             raise ValueError("a check of the masked key fails")

@@ -25,6 +25,11 @@ lk_hidden_permutation lk_keccak_permute_shuffled;
 volatile uint32_t *lk_keccak_device_state(uint32_t *stand_in);
 lk_hidden_permutation lk_keccak_device_permute;
 
+/* One signature at a time: another would replace the state, and make the first one's y public.
+ * Claiming returns false if the coprocessor is taken. */
+bool lk_keccak_device_claim(void);
+void lk_keccak_device_release(void);
+
 /* Whether the coprocessor gives a known answer. Without one that does, y would be predictable. */
 bool lk_keccak_device_works(void);
 

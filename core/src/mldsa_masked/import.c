@@ -51,7 +51,6 @@ static lk_status mask(const lk_mldsa_masked_key *key, const uint8_t *secret_key)
         return status;
     }
     lk_mldsa_masked_key_seal(key);
-    lk_sec_refresh(key->k_shares, LK_MLDSA_K_STRIDE, key->s.shares);
     return lk_random_check(&watch);
 }
 

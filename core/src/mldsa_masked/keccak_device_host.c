@@ -2,6 +2,14 @@
 #include "common/ct.h"
 #include "mldsa_masked/hidden_shake.h"
 
+/* Each caller has a state of its own. */
+bool lk_keccak_device_claim(void) {
+    return true;
+}
+
+void lk_keccak_device_release(void) {
+}
+
 volatile uint32_t *lk_keccak_device_state(uint32_t *stand_in) {
     return stand_in;
 }

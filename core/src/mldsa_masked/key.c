@@ -47,8 +47,12 @@ static uint32_t public_crc(const lk_mldsa_masked_key *key) {
     return ~crc;
 }
 
-/* The checks of the secret parts are linear. So they work share by share, a refresh keeps them,
- * and for an intact key they are sharings of zero, which may be recombined. */
+/* The checks of the secret parts are linear, so they work share by share and a refresh keeps them.
+ * For an intact key both come to this public value. It ties the secrets to the public part, and
+ * erased memory does not give it. */
+static uint32_t tag_of(const lk_mldsa_masked_key *key) {
+    return (*stored_crc(key) & 0x3fffff) + 1;
+}
 
 static void check_k(uint32_t *sums, const lk_mldsa_masked_key *key) {
     lk_share_zero(sums, key->s.shares);
@@ -71,16 +75,22 @@ static uint32_t check_s(uint32_t *sums, const lk_mldsa_masked_key *key) {
 }
 
 static bool shares_intact(const lk_mldsa_masked_key *key) {
-    static const char reason[] = "the masked key's checks, which are zero unless it is damaged";
+    static const char reason[] = "the masked key's checks, which follow from its public part";
     const unsigned shares = key->s.shares;
-    uint32_t sums[LK_MAX_SHARES], k_damage, s_damage = 1;
+    uint32_t sums[LK_MAX_SHARES], k_sum, s_sum = Q;
     check_k(sums, key);
-    lk_sec_unmask(&k_damage, sums, 1, shares, reason);
+    lk_sec_unmask(&k_sum, sums, 1, shares, reason);
     if (!lk_declassified(check_s(sums, key), reason)) {
-        lk_sec_unmask_modp(&s_damage, sums, 1, Q, shares, reason);
+        lk_sec_unmask_modp(&s_sum, sums, 1, Q, shares, reason);
     }
     lk_share_zero(sums, shares);
-    return (k_damage | s_damage) == 0;
+    return k_sum == tag_of(key) &&
+           s_sum == (uint32_t)lk_mldsa_positive(lk_mldsa_montgomery(tag_of(key)));
+}
+
+static void remask(const lk_mldsa_masked_key *key) {
+    lk_sec_refresh(key->k_shares, LK_MLDSA_K_STRIDE, key->s.shares);
+    lk_mldsa_shares_refresh(&key->s, key->s.stride);
 }
 
 lk_status lk_mldsa_masked_key_create(lk_mldsa_masked_key *key, const lk_mldsa_params *params,
@@ -108,7 +118,8 @@ void lk_mldsa_masked_key_set(const lk_mldsa_masked_key *key, unsigned index,
     }
 }
 
-/* The check words are still zero. Each becomes what cancels its own share's check. */
+/* The check words are still zero. Each cancels its own share's check, and share 0 takes the tag.
+ * Without the refresh, a key would still pass with any other share erased. */
 void lk_mldsa_masked_key_seal(const lk_mldsa_masked_key *key) {
     static const lk_factor minus_2_to_32 = LK_FACTOR(Q - (1ull << 32) % Q, Q);
     uint32_t k_sums[LK_MAX_SHARES], s_sums[LK_MAX_SHARES];
@@ -121,7 +132,13 @@ void lk_mldsa_masked_key_seal(const lk_mldsa_masked_key *key) {
     }
     lk_share_zero(k_sums, key->s.shares);
     lk_share_zero(s_sums, key->s.shares);
+
     *stored_crc(key) = public_crc(key);
+    uint32_t *k_check = key->k_shares + LK_MLDSA_K_WORDS,
+             *s_check = key->s.words + key->s.stride - 1;
+    lk_share_xor_constant(k_check, k_check, tag_of(key), 1);
+    lk_share_add_constant_mod(s_check, s_check, tag_of(key), 1, Q);
+    remask(key);
 }
 
 lk_status lk_mldsa_masked_key_open(lk_mldsa_masked_key *key, const lk_mldsa_params *params,
@@ -144,8 +161,7 @@ lk_status lk_mldsa_masked_key_refresh(const lk_mldsa_masked_key *key) {
     if (!shares_intact(key)) {
         return LK_ERROR_KEY;
     }
-    lk_sec_refresh(key->k_shares, LK_MLDSA_K_STRIDE, key->s.shares);
-    lk_mldsa_shares_refresh(&key->s, key->s.stride);
+    remask(key);
     return LK_OK;
 }
 

@@ -27,7 +27,7 @@ LK_MUST_CHECK lk_status lk_mldsa_masked_key_create(lk_mldsa_masked_key *key,
 void lk_mldsa_masked_key_set(const lk_mldsa_masked_key *key, unsigned index,
                              const uint32_t *sharing);
 
-/* Writes the check words, once everything else is set. */
+/* Writes the check words and refreshes, once everything else is set. */
 void lk_mldsa_masked_key_seal(const lk_mldsa_masked_key *key);
 
 /* Reads the header and checks the public part. Draws nothing. */

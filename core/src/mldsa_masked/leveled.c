@@ -44,7 +44,9 @@ static lk_status begin_with_seed(lk_mldsa_masked_signer *signer) {
 }
 
 static lk_status begin_with_device(lk_mldsa_masked_signer *signer) {
-    return lk_keccak_device_works() ? begin_with_seed(signer) : LK_ERROR_DEVICE;
+    signer->holds_device = lk_keccak_device_claim();
+    return signer->holds_device && lk_keccak_device_works() ? begin_with_seed(signer)
+                                                            : LK_ERROR_DEVICE;
 }
 
 static void decode_mask(const lk_mldsa_params *params, lk_mldsa_poly *y,

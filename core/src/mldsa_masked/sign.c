@@ -4,17 +4,18 @@
 #include "mldsa_masked/signer.h"
 
 #define OPT_INS (LK_MLDSA_ALLOW_NON_FIPS | LK_MLDSA_ALLOW_LEVELING)
+#define INDEX(design) ((design) - LK_MLDSA_MASKED)
 
 /* NULL for an unknown design, or one that lacks an opt-in. */
 static const lk_mldsa_design *design_of(lk_mldsa_mode mode) {
     static const lk_mldsa_design *const designs[] = {
-        [LK_MLDSA_MASKED] = &lk_mldsa_design_masked,
-        [LK_MLDSA_MASKED_TRNG_Y] = &lk_mldsa_design_masked_trng_y,
-        [LK_MLDSA_LEVELED] = &lk_mldsa_design_leveled,
-        [LK_MLDSA_LEVELED_TRNG_Y] = &lk_mldsa_design_leveled_trng_y,
-        [LK_MLDSA_LEVELED_SOFT_KECCAK] = &lk_mldsa_design_leveled_soft_keccak,
+        [INDEX(LK_MLDSA_MASKED)] = &lk_mldsa_design_masked,
+        [INDEX(LK_MLDSA_MASKED_TRNG_Y)] = &lk_mldsa_design_masked_trng_y,
+        [INDEX(LK_MLDSA_LEVELED)] = &lk_mldsa_design_leveled,
+        [INDEX(LK_MLDSA_LEVELED_TRNG_Y)] = &lk_mldsa_design_leveled_trng_y,
+        [INDEX(LK_MLDSA_LEVELED_SOFT_KECCAK)] = &lk_mldsa_design_leveled_soft_keccak,
     };
-    const uint32_t index = mode & ~OPT_INS;
+    const uint32_t index = INDEX(mode & ~OPT_INS);
     if (index >= sizeof designs / sizeof designs[0] || (designs[index]->opt_ins & ~mode) != 0) {
         return NULL;
     }

@@ -2,6 +2,7 @@
 
 #include "common/ct.h"
 #include "common/protection.h"
+#include "mldsa_masked/hidden_shake.h"
 
 #define N LK_MLDSA_N
 
@@ -13,6 +14,7 @@ lk_status lk_mldsa_masked_signer_begin(lk_mldsa_masked_signer *signer,
     lk_mldsa_poly *matrix = (lk_mldsa_poly *)workspace, *t0 = matrix + k * l;
     lk_mldsa_poly *y = t0 + k, *w = y + shares * l;
     signer->design = design;
+    signer->holds_device = false;
     signer->y = (lk_mldsa_shared_vector){(uint32_t *)y, l * N, shares};
     signer->w = (lk_mldsa_shared_vector){(uint32_t *)w, k * N, shares};
     signer->sharing = (uint32_t *)(w + shares * k);
@@ -29,6 +31,9 @@ lk_status lk_mldsa_masked_signer_begin(lk_mldsa_masked_signer *signer,
 void lk_mldsa_masked_signer_wipe(lk_mldsa_masked_signer *signer) {
     const uint32_t *end = signer->sharing + signer->y.shares * N;
     lk_wipe(signer->y.words, (size_t)(end - signer->y.words) * sizeof *end);
+    if (signer->holds_device) {
+        lk_keccak_device_release();
+    }
     LK_WIPE(*signer);
 }
 

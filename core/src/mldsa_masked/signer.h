@@ -25,6 +25,7 @@ struct lk_mldsa_masked_signer {
     const lk_mldsa_design *design;
     lk_mldsa_masked_key key;
     lk_random_watch watch;
+    bool holds_device; /* the Keccak coprocessor */
     /* In the workspace. The leveled designs use share 0 of the vectors only. */
     lk_mldsa_shared_vector y;                              /* in the NTT domain, then z */
     lk_mldsa_shared_vector w;                              /* w0, then w0 - c s2 */
@@ -45,7 +46,7 @@ LK_MUST_CHECK lk_status lk_mldsa_masked_signer_begin(lk_mldsa_masked_signer *sig
                                                      const lk_mldsa_design *design,
                                                      uint32_t *workspace);
 
-/* Wipes the signer, and the secret part of its workspace. */
+/* Wipes the signer and the secret part of its workspace, and gives the coprocessor back. */
 void lk_mldsa_masked_signer_wipe(lk_mldsa_masked_signer *signer);
 
 /* rho'' = H(K, rnd, mu), in shares. Always LK_OK. */
