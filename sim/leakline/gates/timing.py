@@ -82,7 +82,8 @@ def _check_window(subject: Subject) -> None:
 
 
 def _all_clear(subject: Subject, cases: int, notes: list[Event]) -> str:
-    message = f"no secret reaches a branch, address or division on the paths of {cases} cases"
+    paths = "path of 1 case" if cases == 1 else f"paths of {cases} cases"
+    message = f"no secret reaches a branch, address or division on the {paths}"
     if outside := [note.pc for note in notes if note.kind == lib.LL_SECRET_BRANCH_OUTSIDE]:
         message += (
             f"; but outside the window one decides {describe(subject.program, min(outside))}, "
