@@ -1,6 +1,5 @@
 """Rainbow on the same firmware, with its cheapest model and no statistics."""
 
-import os
 import time
 
 from rainbow import HammingWeight, TraceConfig
@@ -15,7 +14,6 @@ _RNG_STATUS = 4
 
 def rainbow_rate(scenario: Scenario) -> float:
     """Instructions per second. Its generator is plain memory that is always ready."""
-    os.environ["UC_IGNORE_REG_BREAK"] = "1"  # or Unicorn warns about a register that Rainbow reads
     subject = Subject(scenario)
     call, board = subject.layout.call, subject.firmware.board
     device = rainbow_cortexm(trace_config=TraceConfig(register=HammingWeight()))
