@@ -78,6 +78,13 @@ void each_transpose(uint32_t *z, const uint32_t *a, unsigned shares) {
     }
 }
 
+void each_keccak_round(uint32_t *state, uint32_t *next, uint32_t *after, unsigned shares) {
+    EACH_SHARE {
+        size_t at = i * LK_KECCAK_WORDS;
+        lk_share_keccak_round(state + at, next + at, after + at);
+    }
+}
+
 /* Compiled code that holds each share in turn, as an NTT does. */
 void each_cleared(uint32_t *z, const uint32_t *a, unsigned shares) {
     EACH_SHARE {
